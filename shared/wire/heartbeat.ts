@@ -1,0 +1,74 @@
+import * as z from 'zod'
+import { quantity } from '../kube/quantity.ts'
+
+/** `POST`, with the member's credential as bearer. */
+export const HEARTBEAT_PATH = '/v1/heartbeat'
+
+export const MAX_PROBLEM_LENGTH = 200
+
+const resourceList = z.object({ cpu: quantity, memory: quantity })
+
+/** Totals over all nodes, ready or not. */
+export const memberResources = z.object({ nodes: z.int().min(0), capacity: resourceList, allocatable: resourceList })
+export type MemberResources = z.infer<typeof memberResources>
+
+/** Why the agent's reports cannot be trusted for now. */
+export const agentProblem = z.object({
+  reason: z.enum(['MemberUnreachable', 'SyncFailed', 'Held']),
+  message: z.string().max(MAX_PROBLEM_LENGTH),
+})
+export type AgentProblem = z.infer<typeof agentProblem>
+
+/** Any change but that of `time` is written to the member's status, so nothing here may vary from beat to beat. */
+export const heartbeatRequest = z.object({
+  agentVersion: z.string().max(32),
+  /** The agent's clock in milliseconds. It only feeds the skew warning. */
+  time: z.number(),
+  /** True once the agent has been told to leave and has stopped applying. */
+  left: z.boolean().default(false),
+  problem: agentProblem.optional(),
+  /** With the problem `Held`: names what the agent holds, so that an admin's acceptance fits this state only. */
+  hold: z
+    .string()
+    .regex(/^[\w-]{1,22}$/)
+    .optional(),
+  /** The last totals read; absent until the first read succeeds. */
+  resources: memberResources.optional(),
+})
+export type HeartbeatRequest = z.infer<typeof heartbeatRequest>
+
+export const membership = z.enum(['Join', 'Leave'])
+export type Membership = z.infer<typeof membership>
+
+export const doorbellAddress = z.object({
+  /** `hub`: `GET url?after=SEQUENCE` with the member's credential. `url` may be relative to the hub. */
+  protocol: z.string(),
+  url: z.string(),
+})
+export type DoorbellAddress = z.infer<typeof doorbellAddress>
+
+export const heartbeatReply = z.object({
+  epoch: z.string(),
+  /** Rises whenever this member's works or settings change. */
+  sequence: z.int(),
+  periodSeconds: z.number().positive(),
+  /** On `Leave` the agent stops applying and removes nothing. It keeps beating, so that it hears a later `Join`. */
+  membership,
+  /** The last `hold` that an admin accepted. */
+  accepted: z.string().optional(),
+  doorbell: doorbellAddress.optional(),
+})
+export type HeartbeatReply = z.infer<typeof heartbeatReply>
+
+/**
+ * One step of the sequence: the work that changed, or without `work`, a reason to send a heartbeat now.
+ * An agent that has every step since its last sync fetches only those works; after a gap it fetches all.
+ */
+export const ring = z.object({ sequence: z.int(), work: z.string().optional() })
+export type Ring = z.infer<typeof ring>
+
+export const DOORBELL_PATH = '/v1/doorbell'
+export const DOORBELL_WAIT_SECONDS = 20
+
+/** Empty when the wait ended with no news. */
+export const doorbellReply = z.object({ rings: z.array(ring) })

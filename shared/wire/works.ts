@@ -1,0 +1,125 @@
+import * as z from 'zod'
+import { membership } from './heartbeat.ts'
+
+// All three are `POST`, with the member's credential as bearer.
+export const WORKS_PATH = '/v1/works'
+export const BLOBS_PATH = '/v1/blobs'
+export const REPORTS_PATH = '/v1/reports'
+
+export const MAX_NAMES_PER_REQUEST = 100
+export const MAX_HASHES_PER_REQUEST = 1000
+export const MAX_REPORTS_PER_REQUEST = 20
+/** For each of a report's lists. Its counts stay exact. */
+export const MAX_REPORT_ENTRIES = 20
+export const MAX_MESSAGE_LENGTH = 1000
+/** All of a report's observations together, as JSON. */
+export const MAX_OBSERVED_BYTES = 32 * 1024
+
+/** Opaque: it is keyed, so that it gives nothing of a Secret away. */
+export const blobHash = z.string().regex(/^[\w-]{22}$/)
+export const workName = z.string().min(1).max(600)
+
+export const objectRef = z.object({
+  apiVersion: z.string().max(320),
+  kind: z.string().max(63),
+  namespace: z.string().max(63).optional(),
+  name: z.string().max(512),
+})
+
+/** A node of a revision's hash tree. `objects` maps each object's `identityOf` to the blob of its manifest. */
+export const revisionNode = z.union([
+  z.object({ objects: z.record(z.string(), blobHash) }),
+  z.object({ children: z.record(z.string(), blobHash) }),
+])
+export type RevisionNode = z.infer<typeof revisionNode>
+
+export const observation = objectRef.extend({ part: z.enum(['status', 'object']) })
+export type Observation = z.infer<typeof observation>
+
+export const workContent = z.object({
+  /** The root of the hash tree. */
+  revision: blobHash,
+  /** Whether an object that hubless did not create may be taken over. */
+  takeOver: z.boolean(),
+  observe: z.array(observation),
+})
+export type WorkContent = z.infer<typeof workContent>
+
+/** Numbers compare only within one epoch and one `placementUid`. */
+const workVersion = { name: workName, placementUid: z.string(), number: z.int() }
+
+/** Removal is a state. A work that is merely absent orders nothing. */
+export const work = z.discriminatedUnion('state', [
+  workContent.extend({ ...workVersion, state: z.literal('present') }),
+  z.object({ ...workVersion, state: z.literal('removed') }),
+])
+export type Work = z.infer<typeof work>
+
+/** Each blob is JSON text: a tree node or a manifest. */
+const blobs = z.record(blobHash, z.string())
+
+export const worksRequest = z.object({
+  /** Only these works. Without it all, in pages. */
+  names: z.array(workName).max(MAX_NAMES_PER_REQUEST).optional(),
+  after: workName.optional(),
+  /** Per work, the revision whose every blob the agent has in memory. */
+  have: z.record(workName, blobHash).default({}),
+})
+export type WorksRequest = z.infer<typeof worksRequest>
+
+export const worksReply = z.object({
+  epoch: z.string(),
+  /** Read before the works, so they are at least this new. */
+  sequence: z.int(),
+  membership,
+  works: z.array(work),
+  /** What the revisions have beyond `have`, as far as it fits. The agent asks for the rest. */
+  blobs,
+  next: workName.optional(),
+})
+export type WorksReply = z.infer<typeof worksReply>
+
+/** Answered with 409 when the work has moved on from `revision`: fetch the work again. */
+export const blobsRequest = z.object({
+  work: workName,
+  revision: blobHash,
+  hashes: z.array(blobHash).min(1).max(MAX_HASHES_PER_REQUEST),
+})
+export type BlobsRequest = z.infer<typeof blobsRequest>
+
+/** As many of the blobs as fit, and at least one. */
+export const blobsReply = z.object({ blobs })
+export type BlobsReply = z.infer<typeof blobsReply>
+
+export const objectNote = objectRef.extend({ message: z.string().max(MAX_MESSAGE_LENGTH) })
+export type ObjectNote = z.infer<typeof objectNote>
+
+const notes = z.array(objectNote).max(MAX_REPORT_ENTRIES).default([])
+const count = z.int().min(0)
+
+export const report = z.object({
+  work: workName,
+  epoch: z.string().max(64),
+  number: z.int(),
+  /**
+   * `applied`: the member holds every object. `failed`: it refused to apply or delete some.
+   * `removing`: a removed work's objects have not all gone. `removed`: they have, and the inventory too.
+   */
+  state: z.enum(['applied', 'failed', 'removing', 'removed']),
+  counts: z.object({ objects: count, applied: count, ready: count, failed: count }),
+  /** With the member's own words. */
+  failures: notes,
+  /** Applied but not ready, or deleted but still there. */
+  waiting: notes,
+  /** Left in place on purpose, and why. */
+  kept: notes,
+  /** `value` is absent if the object is missing, or if `omitted` says that it did not fit. */
+  observed: z
+    .array(objectRef.extend({ value: z.unknown().optional(), omitted: z.boolean().optional() }))
+    .refine((all) => JSON.stringify(all).length <= MAX_OBSERVED_BYTES, `must be at most ${MAX_OBSERVED_BYTES} bytes`)
+    .default([]),
+})
+export type Report = z.infer<typeof report>
+
+/** A 200 means stored. A report on a work that has moved on, or gone, is dropped without an error. */
+export const reportsRequest = z.object({ reports: z.array(report).min(1).max(MAX_REPORTS_PER_REQUEST) })
