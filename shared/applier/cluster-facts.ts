@@ -1,0 +1,35 @@
+import * as z from 'zod'
+import { formatBinary, formatDecimal, parseMillis } from '../kube/quantity.ts'
+import type { MemberResources } from '../wire/heartbeat.ts'
+import type { MemberApi } from './member-api.ts'
+import { bodyOf, list } from './requests.ts'
+
+const NODES_PER_PAGE = 100
+
+const identified = z.object({ metadata: z.object({ uid: z.string() }) })
+const amounts = z.object({ cpu: z.string().default('0'), memory: z.string().default('0') }).prefault({})
+const node = z.object({ status: z.object({ capacity: amounts, allocatable: amounts }).prefault({}) })
+
+/** The UID of `kube-system`, which a rebuilt cluster does not share. */
+export async function readClusterUid(api: MemberApi): Promise<string> {
+  return identified.parse(bodyOf(await api({ method: 'GET', path: '/api/v1/namespaces/kube-system' }))).metadata.uid
+}
+
+export async function readResources(api: MemberApi): Promise<MemberResources> {
+  const totals = { capacity: { cpu: 0n, memory: 0n }, allocatable: { cpu: 0n, memory: 0n } }
+  let nodes = 0
+  for await (const item of list(api, '/api/v1/nodes', { limit: NODES_PER_PAGE })) {
+    const { status } = node.parse(item)
+    nodes++
+    for (const measure of ['capacity', 'allocatable'] as const) {
+      totals[measure].cpu += parseMillis(status[measure].cpu) ?? 0n
+      totals[measure].memory += parseMillis(status[measure].memory) ?? 0n
+    }
+  }
+  return { nodes, capacity: format(totals.capacity), allocatable: format(totals.allocatable) }
+}
+
+const format = ({ cpu, memory }: { cpu: bigint; memory: bigint }): MemberResources['capacity'] => ({
+  cpu: formatDecimal(cpu),
+  memory: formatBinary(memory),
+})

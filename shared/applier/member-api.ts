@@ -1,0 +1,22 @@
+/** Holds the agent, its credential and the inventories. */
+export const SYSTEM_NAMESPACE = 'hubless-system'
+
+export type MemberRequest = {
+  method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE'
+  /** With its query, already escaped. */
+  path: string
+  /** Sent as JSON. */
+  body?: unknown
+  /** This and `accept` default to `application/json`. */
+  contentType?: string
+  accept?: string
+}
+
+/** `body` is parsed JSON, or the text of an answer that is not JSON. */
+export type MemberResponse = { status: number; body: unknown; retryAfterSeconds?: number }
+
+/** One request to a member's API server, in raw JSON. It returns any answer, and throws when there is none. */
+export type MemberApi = (request: MemberRequest) => Promise<MemberResponse>
+
+/** A timeout, a refused connection, a TLS error, or a server that serves us nothing. */
+export class MemberUnreachable extends Error {}
