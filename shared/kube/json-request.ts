@@ -1,0 +1,91 @@
+import type { OutgoingHttpHeaders } from 'node:http'
+import { type Agent, request } from 'node:https'
+import { SECOND } from '../runtime/clock.ts'
+import { isRecord } from './object.ts'
+
+export type JsonRequest = {
+  method: string
+  /** With its query, already escaped. */
+  path: string
+  /** Sent as JSON. */
+  body?: unknown
+  contentType?: string
+  accept?: string
+  /** For the whole exchange, from connecting to the last byte. */
+  timeoutMs?: number
+  signal?: AbortSignal
+}
+
+/** `body` is parsed if the reply is JSON, and text otherwise. */
+export type JsonReply = { status: number; body: unknown; retryAfterSeconds?: number }
+
+export type Peer = { server: string; agent: Agent; headers?: OutgoingHttpHeaders }
+
+const DEFAULT_TIMEOUT_MS = 30 * SECOND
+const MAX_REPLY_BYTES = 256 * 1024 * 1024
+const MAX_QUOTED_LENGTH = 200
+
+export function toJsonReply(status: number, text: string, header: (name: string) => unknown): JsonReply {
+  const body: unknown = text && /\bjson\b/.test(String(header('content-type'))) ? parseOrKeep(text) : text
+  const retryAfterSeconds = Number(header('retry-after'))
+  return retryAfterSeconds > 0 ? { status, body, retryAfterSeconds } : { status, body }
+}
+
+function parseOrKeep(text: string): unknown {
+  try {
+    return JSON.parse(text)
+  } catch {
+    return text
+  }
+}
+
+/** Why a server refused, in its own words. */
+export function refusalOf({ status, body }: JsonReply): string {
+  if (isRecord(body) && typeof body.message === 'string') return body.message
+  return `HTTP ${status} ${typeof body === 'string' ? body.slice(0, MAX_QUOTED_LENGTH) : ''}`.trim()
+}
+
+/** Resolves with any reply, whatever its status. Rejects when there is none. */
+export function sendJson(peer: Peer, sent: JsonRequest): Promise<JsonReply> {
+  const { method, path, signal, timeoutMs = DEFAULT_TIMEOUT_MS } = sent
+  const payload = sent.body === undefined ? undefined : JSON.stringify(sent.body)
+  const headers: OutgoingHttpHeaders = { ...peer.headers, accept: sent.accept ?? 'application/json' }
+  if (payload !== undefined) {
+    headers['content-type'] = sent.contentType ?? 'application/json'
+    // Node frames no DELETE body by itself.
+    headers['content-length'] = Buffer.byteLength(payload)
+  }
+
+  return new Promise((resolve, reject) => {
+    const outgoing = request(peer.server + path, { method, headers, agent: peer.agent, signal })
+    const deadline = setTimeout(() => fail(new Error(`no answer within ${timeoutMs / SECOND} s`)), timeoutMs)
+    let answered = false
+
+    function fail(error: NodeJS.ErrnoException): void {
+      clearTimeout(deadline)
+      // The server closed an idle connection just as it was reused.
+      if (outgoing.reusedSocket && !answered && error.code === 'ECONNRESET') resolve(sendJson(peer, sent))
+      else reject(new Error(`cannot reach ${peer.server}: ${error.message || error.code}`, { cause: error }))
+      answered = true
+      outgoing.destroy()
+    }
+
+    outgoing.on('error', fail).on('response', (incoming) => {
+      answered = true
+      const chunks: Buffer[] = []
+      let size = 0
+      incoming.on('error', fail).on('data', (chunk: Buffer) => {
+        size += chunk.length
+        if (size > MAX_REPLY_BYTES) fail(new Error(`the reply is over ${MAX_REPLY_BYTES} bytes`))
+        else chunks.push(chunk)
+      })
+      incoming.on('end', () => {
+        clearTimeout(deadline)
+        resolve(
+          toJsonReply(incoming.statusCode ?? 0, Buffer.concat(chunks).toString(), (name) => incoming.headers[name]),
+        )
+      })
+    })
+    outgoing.end(payload)
+  })
+}
