@@ -1,0 +1,31 @@
+import * as z from 'zod'
+import { timestamp } from './object.ts'
+
+export const condition = z.strictObject({
+  type: z.string().min(1).max(316),
+  status: z.enum(['True', 'False', 'Unknown']),
+  reason: z.string().max(1024),
+  message: z.string().max(32_768).default(''),
+  lastTransitionTime: z.string().max(40),
+  observedGeneration: z.int().min(0).optional(),
+})
+export type Condition = z.infer<typeof condition>
+
+/** What a condition says, before it has a type and a time. */
+export type Verdict = Pick<Condition, 'status' | 'reason' | 'message'>
+
+export const findCondition = (conditions: readonly Condition[] | undefined, type: string): Condition | undefined =>
+  conditions?.find((each) => each.type === type)
+
+/** One condition per verdict. Its time moves only when its status does. */
+export function stampConditions(
+  verdicts: Record<string, Verdict | undefined>,
+  { previous, now, generation }: { previous?: readonly Condition[]; now: number; generation?: number },
+): Condition[] {
+  return Object.entries(verdicts).flatMap(([type, verdict]) => {
+    if (!verdict) return []
+    const before = findCondition(previous, type)
+    const lastTransitionTime = before?.status === verdict.status ? before.lastTransitionTime : timestamp(now)
+    return [{ type, ...verdict, lastTransitionTime, observedGeneration: generation }]
+  })
+}

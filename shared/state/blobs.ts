@@ -1,0 +1,123 @@
+import { LRUCache } from 'lru-cache'
+import { type Clock, DAY, HOUR } from '../runtime/clock.ts'
+import { bucketOf } from '../runtime/digest.ts'
+import { mapParallel } from '../runtime/parallel.ts'
+import type { Random } from '../runtime/random.ts'
+import type { Cipher } from './cipher.ts'
+import { exists, type Item, type Key, keyOf, queryPages, type Store } from './store.ts'
+
+const PARTITIONS = 16
+const INLINE_BYTES = 64 * 1024
+const CHUNK_BYTES = 350 * 1024
+const CACHE_CHARACTERS = 24 * 1024 * 1024
+const KEEP_UNREACHABLE_MS = DAY
+/** Far enough inside the day that a blob touched this recently cannot be collected under a new reference. */
+const TOUCH_LASTS_MS = HOUR
+
+export class MissingBlob extends Error {}
+
+/** Immutable JSON texts of any size, by their content address. */
+export type Blobs = {
+  address(text: string): string
+  /** Stores the text, or touches it if it is there. Call it before anything newly refers to the address. */
+  put(text: string): Promise<string>
+  get(address: string): Promise<string>
+  /** The parsed text, shared between callers. */
+  read<T>(address: string): Promise<T>
+  /** Deletes what is outside `reachable` and has been untouched for a day. */
+  collect(reachable: ReadonlySet<string>): Promise<void>
+}
+
+type Deps = { store: Store; cipher: Cipher; clock: Clock; random: Random }
+type Cached = { text: string; touchedAt?: number; parsed?: unknown }
+
+/**
+ * A blob is a header item that holds the sealed bytes, or names the chunks that do. Each upload has chunks
+ * of its own, written before the header, so neither a second writer nor the collector can leave half a blob.
+ */
+export function openBlobs({ store, cipher, clock, random }: Deps, workspace: string): Blobs {
+  const partition = (index: number): string => `blobs#${workspace}#${index}`
+  const headerKey = (address: string): Key => ({ pk: partition(bucketOf(address, PARTITIONS)), sk: address })
+  const chunkKeys = ({ pk, sk }: Key, upload: string, count: number): Key[] =>
+    Array.from({ length: count }, (_, index) => ({ pk, sk: `${sk}#${upload}#${index}` }))
+
+  const cache = new LRUCache<string, Cached>({
+    maxSize: CACHE_CHARACTERS,
+    sizeCalculation: ({ text }) => text.length + 200,
+  })
+  const downloads = new Map<string, Promise<Cached>>()
+
+  async function download(address: string): Promise<Cached> {
+    const header = await store.get(headerKey(address))
+    const parts = header?.chunks
+      ? await store.getMany(chunkKeys(header, String(header.upload), Number(header.chunks)))
+      : [header]
+    if (parts.includes(undefined)) throw new MissingBlob(`blob ${address} is not in the store`)
+    const blob = { text: cipher.open(Buffer.concat(parts.map((part) => part?.data as Uint8Array))) }
+    cache.set(address, blob)
+    return blob
+  }
+
+  function load(address: string): Cached | Promise<Cached> {
+    const known = cache.get(address) ?? downloads.get(address)
+    if (known) return known
+    const started = download(address).finally(() => downloads.delete(address))
+    downloads.set(address, started)
+    return started
+  }
+
+  async function upload(key: Key, text: string, touchedAt: number): Promise<void> {
+    if (text.length > INLINE_BYTES && (await store.update(key, { set: { touchedAt }, when: exists }))) return
+    const data = cipher.seal(text)
+    if (data.length <= INLINE_BYTES) return void (await store.put({ ...key, touchedAt, data }))
+
+    const name = random.bytes(8).toString('hex')
+    const keys = chunkKeys(key, name, Math.ceil(data.length / CHUNK_BYTES))
+    const chunks = keys.map((chunkKey, at) => ({
+      ...chunkKey,
+      touchedAt,
+      data: data.subarray(at * CHUNK_BYTES, (at + 1) * CHUNK_BYTES),
+    }))
+    await mapParallel(chunks, (chunk) => store.put(chunk))
+    await store.put({ ...key, touchedAt, upload: name, chunks: chunks.length })
+  }
+
+  async function collectPartition(pk: string, reachable: ReadonlySet<string>): Promise<void> {
+    const cutoff = clock.now() - KEEP_UNREACHABLE_MS
+    const remove = (item: Item): Promise<boolean> => store.delete(keyOf(item), ['touchedAt', '<', cutoff])
+    // A header sorts just before its chunks.
+    let keptChunks: string | undefined
+    for await (const page of queryPages(store, { pk })) {
+      for (const item of page) {
+        const isOld = Number(item.touchedAt) < cutoff
+        if (item.sk.includes('#')) {
+          if (isOld && !(keptChunks && item.sk.startsWith(keptChunks))) await remove(item)
+        } else {
+          const removed = isOld && !reachable.has(item.sk) && (await remove(item))
+          keptChunks = removed ? undefined : `${item.sk}#${item.upload}#`
+        }
+      }
+    }
+  }
+
+  return {
+    address: cipher.address,
+    async put(text) {
+      const address = cipher.address(text)
+      const now = clock.now()
+      if (now - (cache.get(address)?.touchedAt ?? -Infinity) < TOUCH_LASTS_MS) return address
+      await upload(headerKey(address), text, now)
+      cache.set(address, { text, touchedAt: now })
+      return address
+    },
+    get: async (address) => (await load(address)).text,
+    async read<T>(address: string) {
+      const blob = await load(address)
+      blob.parsed ??= JSON.parse(blob.text)
+      return blob.parsed as T
+    },
+    async collect(reachable) {
+      for (let index = 0; index < PARTITIONS; index++) await collectPartition(partition(index), reachable)
+    },
+  }
+}
