@@ -1,0 +1,169 @@
+import { isDeepStrictEqual } from 'node:util'
+import type { MemberApi, MemberRequest, MemberResponse } from '../../../shared/applier/member-api.ts'
+import { conflict, forbidden, invalid, notFound, StatusError } from '../../../shared/kube/errors.ts'
+import { identityOf, type KubeObject, refOf, splitApiVersion, timestamp } from '../../../shared/kube/object.ts'
+import type { Clock } from '../../../shared/runtime/clock.ts'
+import type { Random } from '../../../shared/runtime/random.ts'
+import { COMMON_KINDS, discovery, kindsDefinedBy, type ServedKind, simulatedStatus } from './memory-kinds.ts'
+
+export type MemoryCluster = { api: MemberApi; objects(): KubeObject[] }
+type Options = { clock: Clock; random: Random; nodes?: number }
+
+const ROUTE = /^\/(?:api\/(v1)|apis\/([^/]+\/[^/]+))(?:\/namespaces\/([^/]+))?\/([^/]+)(?:\/([^/]+))?$/
+const NODE_STATUS = { capacity: { cpu: '4', memory: '16Gi' }, allocatable: { cpu: '3800m', memory: '15Gi' } }
+
+/**
+ * A simulated member that answers what the agent and the applier ask. It validates no manifest and tracks no field
+ * owners: an apply replaces the object, all but its finalizers.
+ */
+export function memoryCluster(options: Options): MemoryCluster {
+  const cluster = new Cluster(options)
+  return { api: async (request) => cluster.answer(request), objects: () => [...cluster.objects.values()] }
+}
+
+class Cluster {
+  readonly objects = new Map<string, KubeObject>()
+  private kinds = COMMON_KINDS
+  private version = 0
+  private readonly nodes: number
+
+  constructor(private readonly options: Options) {
+    this.nodes = options.nodes ?? 2
+    for (const name of ['default', 'kube-system'])
+      this.write({ apiVersion: 'v1', kind: 'Namespace', metadata: { name } })
+    for (let at = 1; at <= this.nodes; at++) {
+      this.write({ apiVersion: 'v1', kind: 'Node', metadata: { name: `node-${at}` }, status: NODE_STATUS })
+    }
+  }
+
+  answer(request: MemberRequest): MemberResponse {
+    try {
+      return this.route(request)
+    } catch (error) {
+      if (error instanceof StatusError) return { status: error.code, body: error.toStatus() }
+      throw error
+    }
+  }
+
+  private route({ method, path: target, body }: MemberRequest): MemberResponse {
+    const [path = '', search] = target.split('?')
+    const query = new URLSearchParams(search)
+    const [, core, grouped, namespace, plural, escapedName] = ROUTE.exec(path) ?? []
+    const served = this.kinds.find((each) => each.name === plural && each.apiVersion === (core ?? grouped))
+    if (!served) {
+      const document = discovery(this.kinds, path)
+      return document ? { status: 200, body: document } : { status: 404, body: '404 page not found' }
+    }
+    if (method === 'GET' && !escapedName) return { status: 200, body: this.list(served, namespace, query) }
+
+    const { apiVersion, kind } = served
+    const sent = body as KubeObject
+    const name = escapedName ? decodeURIComponent(escapedName) : sent.metadata.name
+    const live = this.objects.get(identityOf({ apiVersion, kind, namespace, name }))
+    if (!live && method !== 'POST' && method !== 'PATCH') throw notFound(served.name, name)
+    if (live && method === 'GET') return { status: 200, body: live }
+    if (live && method === 'DELETE') return { status: 200, body: this.delete(live, body) }
+    if (live && method === 'POST') throw new StatusError(409, 'AlreadyExists', `${plural} "${name}" already exists`)
+
+    const metadata = { ...sent.metadata, name, ...(namespace && { namespace }) }
+    const object: KubeObject = { ...sent, apiVersion, kind, metadata }
+    this.admit(object, live)
+    if (method === 'PATCH') {
+      const manager = query.get('fieldManager') ?? ''
+      metadata.managedFields = [{ manager, operation: 'Apply', apiVersion, fieldsType: 'FieldsV1', fieldsV1: {} }]
+      if (live?.metadata.finalizers) metadata.finalizers ??= live.metadata.finalizers
+    }
+    return { status: live ? 200 : 201, body: this.write(object, live) }
+  }
+
+  private admit({ kind, metadata: { name, namespace, uid, resourceVersion } }: KubeObject, live?: KubeObject): void {
+    if (live) {
+      if (uid && uid !== live.metadata.uid) {
+        throw invalid({ kind, name }, [{ field: 'metadata.uid', message: 'field is immutable' }])
+      }
+      if (resourceVersion && resourceVersion !== live.metadata.resourceVersion) {
+        throw conflict(`${kind} "${name}" has been modified`)
+      }
+      return
+    }
+    if (uid) throw conflict(`uid mismatch: no ${kind} "${name}" was found`)
+    if (!namespace) return
+    const home = this.objects.get(identityOf({ apiVersion: 'v1', kind: 'Namespace', name: namespace }))
+    if (!home) throw notFound('namespaces', namespace)
+    if (home.metadata.deletionTimestamp) throw forbidden(`namespace ${namespace} is being terminated`)
+  }
+
+  private list({ apiVersion, kind }: ServedKind, namespace: string | undefined, query: URLSearchParams): unknown {
+    const prefix = `${splitApiVersion(apiVersion).group}/${kind}/${namespace ? `${namespace}/` : ''}`
+    const after = query.get('continue') ?? ''
+    const terms = (query.get('labelSelector')?.split(',') ?? []).map((term) => term.split('='))
+    const selected = ({ metadata: { labels = {} } }: KubeObject): boolean =>
+      terms.every(([key = '', value]) => Object.hasOwn(labels, key) && (value === undefined || labels[key] === value))
+    const all = [...this.objects]
+      .filter(([identity, object]) => identity.startsWith(prefix) && identity > after && selected(object))
+      .sort(([a], [b]) => (a < b ? -1 : 1))
+    const page = all.slice(0, Number(query.get('limit')) || all.length)
+    const metadata = page.length < all.length ? { continue: page.at(-1)?.[0] } : {}
+    return { apiVersion, kind: `${kind}List`, metadata, items: page.map(([, object]) => object) }
+  }
+
+  private write(sent: KubeObject, live?: KubeObject): KubeObject {
+    const { clock, random } = this.options
+    const metadata = {
+      ...sent.metadata,
+      uid: live?.metadata.uid ?? random.uuid(),
+      resourceVersion: String(++this.version),
+      creationTimestamp: live?.metadata.creationTimestamp ?? timestamp(clock.now()),
+      generation: (live?.metadata.generation ?? 0) + Number(!live || !isDeepStrictEqual(live.spec, sent.spec)),
+      ...(live?.metadata.deletionTimestamp && { deletionTimestamp: live.metadata.deletionTimestamp }),
+    }
+    const object: KubeObject = { ...sent, metadata }
+    const status = sent.status ?? simulatedStatus(object, this.nodes)
+    if (status) object.status = status
+    this.objects.set(identityOf(refOf(object)), object)
+    if (metadata.deletionTimestamp) this.collect()
+    else if (object.kind === 'CustomResourceDefinition') this.defineKinds()
+    return object
+  }
+
+  private delete(live: KubeObject, options: unknown): unknown {
+    const { preconditions = {} } = (options ?? {}) as { preconditions?: { uid?: string; resourceVersion?: string } }
+    for (const field of ['uid', 'resourceVersion'] as const) {
+      if (preconditions[field] && preconditions[field] !== live.metadata[field]) {
+        throw conflict(`Precondition failed: ${field}`)
+      }
+    }
+    const deletionTimestamp = timestamp(this.options.clock.now())
+    for (const object of [live, ...this.contentsOf(live)]) {
+      const metadata = { deletionTimestamp, ...object.metadata, resourceVersion: String(++this.version) }
+      this.objects.set(identityOf(refOf(object)), { ...object, metadata })
+    }
+    this.collect()
+    return this.objects.get(identityOf(refOf(live))) ?? { apiVersion: 'v1', kind: 'Status', status: 'Success' }
+  }
+
+  private contentsOf(container: KubeObject): KubeObject[] {
+    const where = (test: (object: KubeObject) => boolean): KubeObject[] => [...this.objects.values()].filter(test)
+    if (container.kind === 'Namespace') return where(({ metadata }) => metadata.namespace === container.metadata.name)
+    if (container.kind !== 'CustomResourceDefinition') return []
+    const kinds = kindsDefinedBy(container)
+    return where(({ apiVersion, kind }) => kinds.some((each) => each.apiVersion === apiVersion && each.kind === kind))
+  }
+
+  /** Drops each deleted object that neither a finalizer nor its contents hold back. */
+  private collect(): void {
+    const before = this.objects.size
+    for (const [identity, object] of this.objects) {
+      const { deletionTimestamp, finalizers } = object.metadata
+      if (!deletionTimestamp || finalizers?.length || this.contentsOf(object).length) continue
+      this.objects.delete(identity)
+      if (object.kind === 'CustomResourceDefinition') this.defineKinds()
+    }
+    if (this.objects.size < before) this.collect()
+  }
+
+  private defineKinds(): void {
+    const definitions = [...this.objects.values()].filter(({ kind }) => kind === 'CustomResourceDefinition')
+    this.kinds = [...COMMON_KINDS, ...definitions.flatMap(kindsDefinedBy)]
+  }
+}
