@@ -1,0 +1,40 @@
+// The real programs that end-to-end tests run. `npx tsx test/support/programs.ts` installs them all up front.
+import { spawnSync } from 'node:child_process'
+import { existsSync } from 'node:fs'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
+import { fileURLToPath } from 'node:url'
+
+const kubernetes = {
+  folder: 'kube-1.34',
+  packages: ['kubernetes-server=1.34', 'kubernetes-client=1.34', 'kubernetes-helm', 'etcd'],
+}
+const moto = { folder: 'moto', packages: ['moto=5.1', 'flask', 'flask-cors'] }
+
+const environments = {
+  kubectl: kubernetes,
+  helm: kubernetes,
+  etcd: kubernetes,
+  'kube-apiserver': kubernetes,
+  'kube-controller-manager': kubernetes,
+  moto_server: moto,
+}
+export type Program = keyof typeof environments
+
+/** Installs the program from conda-forge on first use, under `HUBLESS_PROGRAMS` or else the temp directory. */
+export function programPath(name: Program): string {
+  const { folder, packages } = environments[name]
+  const prefix = join(process.env.HUBLESS_PROGRAMS || tmpdir(), folder)
+  const path = join(prefix, 'bin', name)
+  if (existsSync(path)) return path
+
+  const args = ['create', '--yes', '--quiet', '--prefix', prefix, '--channel', 'conda-forge', ...packages]
+  const { error, status, stderr } = spawnSync('micromamba', args, { encoding: 'utf8' })
+  if (error) throw new Error(`${path} is missing, and installing it needs micromamba on the PATH (${error.message})`)
+  if (status !== 0 || !existsSync(path)) throw new Error(`micromamba did not install ${path}:\n${stderr}`)
+  return path
+}
+
+if (process.argv[1] === fileURLToPath(import.meta.url)) {
+  for (const name of Object.keys(environments)) console.log(programPath(name as Program))
+}
