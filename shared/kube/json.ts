@@ -1,0 +1,28 @@
+import { isRecord } from './object.ts'
+
+/** How many maps and lists may lie inside each other. */
+export const MAX_NESTING = 100
+
+/** Reads a key that may be `constructor`. */
+export const ownField = (record: unknown, key: string): unknown =>
+  isRecord(record) && Object.hasOwn(record, key) ? record[key] : undefined
+
+/** Writes a key that may be `__proto__`. */
+export function setField(record: Record<string, unknown>, key: string, value: unknown): void {
+  if (key !== '__proto__') record[key] = value
+  else Object.defineProperty(record, key, { value, enumerable: true, writable: true, configurable: true })
+}
+
+/** With sorted keys, so that equal values give equal text. */
+export function canonicalJson(value: unknown): string {
+  if (Array.isArray(value)) return `[${value.map(canonicalJson).join(',')}]`
+  if (!isRecord(value)) return JSON.stringify(value ?? null)
+  const keys = Object.keys(value).filter((key) => value[key] !== undefined)
+  const fields = keys.sort().map((key) => `${JSON.stringify(key)}:${canonicalJson(value[key])}`)
+  return `{${fields.join(',')}}`
+}
+
+export function nestsDeeperThan(limit: number, value: unknown): boolean {
+  if (typeof value !== 'object' || value === null) return false
+  return limit === 0 || Object.values(value).some((each) => nestsDeeperThan(limit - 1, each))
+}
