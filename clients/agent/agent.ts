@@ -1,0 +1,113 @@
+import { setMaxListeners } from 'node:events'
+import packageJson from '../../package.json' with { type: 'json' }
+import type { MemberApi } from '../../shared/applier/member-api.ts'
+import { SECOND } from '../../shared/runtime/clock.ts'
+import { type AgentProblem, MAX_PROBLEM_LENGTH } from '../../shared/wire/heartbeat.ts'
+import { Doorbell } from './doorbell.ts'
+import { type Enrolment, enrol, type JoinOptions } from './enrol.ts'
+import { type AgentStatus, type Beat, Heartbeat } from './heartbeat.ts'
+import { HubSession } from './hub-session.ts'
+import type { ConnectHub } from './hub-transport.ts'
+import { MemberWatch } from './member-watch.ts'
+import { ReportOutbox } from './report-outbox.ts'
+import { type Runtime, Wakeup } from './runtime.ts'
+import { Sync } from './sync.ts'
+import { SyncFailures } from './sync-failures.ts'
+
+export type AgentOptions = JoinOptions & { version?: string }
+export type AgentPorts = Omit<Runtime, 'signal'> & { api: MemberApi; connectHub: ConnectHub }
+
+type Trouble = Pick<AgentStatus, 'problem' | 'hold'>
+
+/** Until the hub says. */
+const ASSUMED_PERIOD_SECONDS = 30
+/** The first heartbeat waits this long for the first look around, so that a restart does not hide a hold or a Leave. */
+const FIRST_LOOK_MS = SECOND
+
+const trouble = (reason: AgentProblem['reason'], message: string): Trouble => ({
+  problem: { reason, message: message.slice(0, MAX_PROBLEM_LENGTH) },
+})
+
+/** Resolves once `signal` aborts. It rejects only if the cluster cannot join. */
+export async function runAgent(options: AgentOptions, ports: AgentPorts, signal: AbortSignal): Promise<void> {
+  const { api, connectHub, clock, random, logger } = ports
+  // A signal of its own: thousands of agents may share the caller's, and listeners are searched one by one.
+  const stopping = new AbortController()
+  const stop = (): void => stopping.abort()
+  const runtime = { clock, random, logger, signal: stopping.signal }
+  if (signal.aborted) return
+  setMaxListeners(0, signal, stopping.signal)
+  signal.addEventListener('abort', stop)
+  try {
+    await serve(runtime, api, await enrol(options, { ...runtime, api, connectHub }), options)
+  } catch (error) {
+    if (!signal.aborted) throw error
+  } finally {
+    signal.removeEventListener('abort', stop)
+    stop()
+  }
+}
+
+/** Wires up the loops. None waits for another, so a slow member never delays a heartbeat. */
+async function serve(runtime: Runtime, api: MemberApi, enrolment: Enrolment, options: AgentOptions): Promise<void> {
+  const onChange = (): void => heartbeat.ifChanged()
+  const heard = (): number => sync.heard
+  const periodMs = (options.heartbeatSeconds ?? ASSUMED_PERIOD_SECONDS) * SECOND
+
+  const hub: HubSession = new HubSession(runtime, enrolment, periodMs, () => {
+    void sync.works?.stop()
+    sync.fetchAll()
+    heartbeat.now()
+  })
+  const failures = new SyncFailures(runtime, onChange)
+  const outbox = new ReportOutbox(runtime, hub, failures, onChange)
+  const member = new MemberWatch(runtime, api, enrolment.identity.clusterUid, {
+    periodMs: () => hub.periodMs,
+    onLost: () => sync.works?.doubtAll(),
+    onBack: () => (sync.works?.running ? sync.works.verifyAll() : sync.fetchAll()),
+    onSurvey: () => sync.works?.verifyAll(),
+    onChange,
+  })
+  const sync: Sync = new Sync(
+    { runtime, api, hub, member, outbox, failures },
+    { onChange, onSettingsChanged: () => heartbeat.now(), onHubWentBack: () => doorbell.restart() },
+  )
+  const doorbell = new Doorbell(runtime, hub, { heard, onRings: (rings) => sync.onRings(rings) })
+  const heartbeat = new Heartbeat(runtime, hub, { status, heard, onBeat })
+
+  function onBeat(beat: Beat): void {
+    const periodBefore = hub.periodMs
+    hub.periodMs = beat.reply.periodSeconds * SECOND
+    if (hub.periodMs !== periodBefore) member.periodChanged()
+    sync.onBeat(beat)
+    doorbell.listenAt(beat.reply.doorbell)
+  }
+
+  /** It outlasts its cause until every work has been checked and reported, as the hub then trusts reports again. */
+  let lasting: Trouble | undefined
+
+  function currentTrouble(): Trouble | undefined {
+    if (member.problem) lasting = trouble('MemberUnreachable', member.problem)
+    else if (sync.hold) lasting = { ...trouble('Held', sync.hold.message), hold: sync.hold.id }
+    else if (sync.left || (sync.works?.verified && outbox.empty)) lasting = undefined
+    if (member.problem || sync.hold || !failures.first) return lasting
+    return trouble('SyncFailed', failures.first)
+  }
+
+  function status(): AgentStatus {
+    const agentVersion = options.version ?? packageJson.version
+    return { agentVersion, left: sync.left, resources: member.resources, ...currentTrouble() }
+  }
+
+  const firstLook = new Wakeup(runtime)
+  const measured = member.measure()
+  await Promise.all([
+    sync.run(() => void measured.then(() => firstLook.wake())),
+    firstLook.wait(FIRST_LOOK_MS).then(() => heartbeat.run()),
+    hub.keepCredential(),
+    doorbell.run(),
+    outbox.run(),
+    member.keepProbing(),
+    member.keepSurveying(),
+  ])
+}

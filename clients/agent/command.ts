@@ -1,0 +1,47 @@
+import { Command, Option } from 'commander'
+import { pino } from 'pino'
+import { httpsMemberApi } from '../../shared/applier/https-member-api.ts'
+import { inClusterConnection, loadConnection } from '../../shared/kube/connection.ts'
+import type { Labels } from '../../shared/kube/object.ts'
+import { systemClock } from '../../shared/runtime/clock.ts'
+import { systemRandom } from '../../shared/runtime/random.ts'
+import { runAgent } from './agent.ts'
+import { connectHttps } from './hub-transport.ts'
+import { collectLabel, parseHeartbeat, parseMemberName } from './options.ts'
+
+export const JOIN_TOKEN_VARIABLE = 'HUBLESS_JOIN_TOKEN'
+
+type Flags = { join: string; name: string; memberKubeconfig?: string; label?: Labels; heartbeat?: number }
+
+async function run({ join, name, memberKubeconfig, label = {}, heartbeat }: Flags): Promise<void> {
+  const connection = memberKubeconfig ? loadConnection({ kubeconfig: memberKubeconfig }) : inClusterConnection()
+  const logger = pino(
+    { base: { member: name }, formatters: { level: (level) => ({ level }) }, timestamp: pino.stdTimeFunctions.isoTime },
+    process.stderr,
+  )
+  const stopping = new AbortController()
+  for (const signal of ['SIGTERM', 'SIGINT']) process.once(signal, () => stopping.abort())
+
+  logger.info({ server: connection.server }, 'starting')
+  const api = httpsMemberApi(connection, stopping.signal)
+  await runAgent(
+    { joinToken: join, name, labels: label, heartbeatSeconds: heartbeat },
+    { api, connectHub: connectHttps, clock: systemClock, random: systemRandom, logger },
+    stopping.signal,
+  )
+  logger.info({}, 'stopped')
+}
+
+export const agentCommand = (): Command =>
+  new Command('agent')
+    .description('run the agent of one member, in a pod or beside the cluster')
+    .addOption(
+      new Option('--join <token>', 'a token from `hubless token create`')
+        .env(JOIN_TOKEN_VARIABLE)
+        .makeOptionMandatory(),
+    )
+    .requiredOption('--name <name>', "the member's name", parseMemberName)
+    .option('--member-kubeconfig <file>', "the member's kubeconfig (default: the pod's ServiceAccount)")
+    .option('--label <key=value>', 'a label for a new member; may be repeated', collectLabel)
+    .option('--heartbeat <duration>', 'the heartbeat period of a new member (default: 60s)', parseHeartbeat)
+    .action(run)

@@ -1,0 +1,133 @@
+import type { Applier } from '../../shared/applier/applier.ts'
+import { MemberUnreachable, SYSTEM_NAMESPACE } from '../../shared/applier/member-api.ts'
+import { backoffMs } from '../../shared/runtime/backoff.ts'
+import { MINUTE, SECOND } from '../../shared/runtime/clock.ts'
+import { messageOf } from '../../shared/runtime/logger.ts'
+import { MAX_MESSAGE_LENGTH, type Report, type Work } from '../../shared/wire/works.ts'
+import type { MemberWatch } from './member-watch.ts'
+import type { ReportOutbox } from './report-outbox.ts'
+import { type Runtime, Wakeup } from './runtime.ts'
+
+export type RunnerPorts = { runtime: Runtime; applier: Applier; member: MemberWatch; outbox: ReportOutbox }
+
+/** A version of a work that the applier has been told of. */
+export type Wanted = { epoch: string; work: Work; objects: number }
+
+type Owner = { mayRun(): boolean; onVerified(): void }
+
+const RETRY = { firstMs: 0.5 * SECOND, maxMs: MINUTE }
+
+/** A pass that broke off names no object, so the note goes on the namespace of the inventories. */
+const brokenOff = ({ epoch, work, objects }: Wanted, reason: string): Report => ({
+  work: work.name,
+  epoch,
+  number: work.number,
+  state: 'failed',
+  counts: { objects, applied: 0, ready: 0, failed: objects },
+  failures: [
+    { apiVersion: 'v1', kind: 'Namespace', name: SYSTEM_NAMESPACE, message: reason.slice(0, MAX_MESSAGE_LENGTH) },
+  ],
+  waiting: [],
+  kept: [],
+  observed: [],
+})
+
+/** Runs one work's passes, one at a time. What comes up during a pass is merged into the next. */
+export class WorkRunner {
+  /** Absent while the newest version is incomplete or on hold. */
+  private wanted?: Wanted
+  private due?: 'apply' | 'verify'
+  private removed = false
+  private failures = 0
+  private loop?: Promise<void>
+  private passes = new AbortController()
+  private readonly wakeup: Wakeup
+
+  constructor(
+    private readonly ports: RunnerPorts,
+    private readonly owner: Owner,
+  ) {
+    this.wakeup = new Wakeup(ports.runtime)
+  }
+
+  want(wanted: Wanted | undefined): void {
+    this.wanted = wanted
+    this.removed = false
+    this.due ??= 'apply'
+  }
+
+  verifySoon(): void {
+    if (this.removed) this.owner.onVerified()
+    else this.due = 'verify'
+  }
+
+  /** Starts a pass if one is due and allowed. */
+  poke(): void {
+    if (!this.runnable) return
+    if (this.loop) this.wakeup.wake()
+    else this.loop = this.run()
+  }
+
+  /** Cuts short the pass under way. It stays due. */
+  interrupt(): void {
+    if (!this.loop) return
+    this.passes.abort()
+    this.passes = new AbortController()
+    this.wakeup.wake()
+  }
+
+  /** Resolves once it writes no more. */
+  async stop(): Promise<void> {
+    this.want(undefined)
+    this.interrupt()
+    await this.loop
+  }
+
+  private get runnable(): boolean {
+    const { runtime, member } = this.ports
+    return Boolean(this.due && this.wanted && !member.problem && !runtime.signal.aborted && this.owner.mayRun())
+  }
+
+  private async run(): Promise<void> {
+    do {
+      const usable = await this.ports.member.isUsable()
+      if (!usable || !this.runnable || !this.wanted) continue
+      const retryInMs = await this.pass(this.wanted)
+      if (retryInMs === undefined || this.due || !this.wanted) continue
+      const { signal } = this.passes
+      while (!this.due && !signal.aborted && !this.ports.runtime.signal.aborted) {
+        if (!(await this.wakeup.wait(retryInMs))) break
+      }
+      this.due ??= 'apply'
+    } while (this.runnable)
+    this.loop = undefined
+  }
+
+  /** Returns when to go again. */
+  private async pass(wanted: Wanted): Promise<number | undefined> {
+    const { runtime, applier, member } = this.ports
+    const { signal } = this.passes
+    const verify = this.due === 'verify' || this.failures > 0
+    this.due = undefined
+    try {
+      const { report, retryInMs } = await applier.reconcile(wanted.work.name, { verify, signal })
+      signal.throwIfAborted()
+      this.failures = 0
+      this.removed = report.state === 'removed' && this.wanted === wanted
+      this.finish(report, verify)
+      return retryInMs
+    } catch (error) {
+      // One work's webhook or aggregated API can time out while the member is well.
+      if (error instanceof MemberUnreachable && !signal.aborted) await member.probe()
+      if (signal.aborted || member.problem) return void this.verifySoon()
+      runtime.logger.warn({ work: wanted.work.name, error: messageOf(error) }, 'a pass broke off; will retry')
+      if (++this.failures > 1) this.finish(brokenOff(wanted, messageOf(error)), verify)
+      return backoffMs(RETRY, this.failures, runtime.random)
+    }
+  }
+
+  private finish(report: Report, verified: boolean): void {
+    this.ports.outbox.post(report)
+    if (verified || this.removed) this.owner.onVerified()
+  }
+}
