@@ -1,0 +1,132 @@
+// The file holds the messages. Who may receive what lives in memory, so opening makes every message visible again.
+import { type Clock, SECOND } from '../../shared/runtime/clock.ts'
+import type { Delivery, Inbox, Message, Queue } from '../../shared/state/queue.ts'
+import { checkMessage, checkRetry, checkWait } from '../queue-rules.ts'
+import { FifoGroups, type Taken } from './fifo-groups.ts'
+import { openSqlite, type Sqlite } from './sqlite.ts'
+
+export type QueueOptions = { clock: Clock; visibilitySeconds: number; maxReceives: number }
+export type SqliteQueue = Queue & Inbox & { deadLetters(): Promise<Message[]> }
+export type SqliteQueues = { queue(name: string): SqliteQueue; close(): Promise<void> }
+
+// AUTOINCREMENT never gives an id twice, so an old receipt cannot match a new message.
+const SCHEMA = `
+  CREATE TABLE IF NOT EXISTS messages (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, queue TEXT NOT NULL, group_json TEXT NOT NULL,
+    receives INTEGER NOT NULL DEFAULT 0, dead INTEGER NOT NULL DEFAULT 0, body TEXT NOT NULL
+  )`
+
+export function openSqliteQueues(path: string, options: QueueOptions): SqliteQueues {
+  const db = openSqlite(path, SCHEMA)
+  const queues = new Map<string, SqliteQueue>()
+  const closing = new AbortController()
+  return {
+    queue(name) {
+      const queue = queues.get(name) ?? openQueue(db, name, options, closing.signal)
+      queues.set(name, queue)
+      return queue
+    },
+    async close() {
+      closing.abort()
+      db.close()
+    },
+  }
+}
+
+const prepareStatements = (db: Sqlite) => ({
+  insert: db.prepare('INSERT INTO messages (queue, group_json, body) VALUES (?, ?, ?)'),
+  body: db.prepare<[body: string]>('SELECT body FROM messages WHERE id = ?'),
+  countReceive: db.prepare('UPDATE messages SET receives = ? WHERE id = ?'),
+  bury: db.prepare('UPDATE messages SET dead = 1 WHERE id = ?'),
+  remove: db.prepare('DELETE FROM messages WHERE id = ?'),
+  living: db.prepare<[id: number, group: string, receives: number]>(
+    'SELECT id, group_json, receives FROM messages WHERE queue = ? AND NOT dead ORDER BY id',
+  ),
+  dead: db.prepare<[group: string, body: string]>(
+    'SELECT group_json, body FROM messages WHERE queue = ? AND dead ORDER BY id',
+  ),
+})
+
+const takenAs = ({ group, receipt, attempt }: Delivery): Taken => ({ group, id: Number(receipt), attempt })
+
+function openQueue(db: Sqlite, name: string, options: QueueOptions, closed: AbortSignal): SqliteQueue {
+  const { clock, visibilitySeconds, maxReceives } = options
+  const sql = prepareStatements(db)
+  const groups = new FifoGroups(maxReceives)
+  const sleepers = new Map<() => void, number>()
+
+  // If the clock is set back, waiting messages must not lie in the future.
+  let latest = 0
+  const now = (): number => {
+    latest = Math.max(latest, clock.now())
+    return latest
+  }
+
+  for (const [id, group, receives] of sql.living.all(name)) groups.add(JSON.parse(group), id, receives, now())
+  closed.addEventListener('abort', () => wakeSleepers(Number.NEGATIVE_INFINITY))
+
+  function wakeSleepers(at = groups.nextAt()): void {
+    for (const [wake, until] of sleepers) if (at < until) wake()
+  }
+
+  async function sleepUntil(until: number, signal: AbortSignal | undefined): Promise<void> {
+    const woken = new AbortController()
+    const wake = (): void => woken.abort('woken')
+    sleepers.set(wake, until)
+    signal?.addEventListener('abort', wake)
+    await clock.sleep(until - now(), woken.signal)
+    signal?.removeEventListener('abort', wake)
+    sleepers.delete(wake)
+  }
+
+  function take(): Delivery[] {
+    const { taken, dead } = groups.take(now(), now() + visibilitySeconds * SECOND)
+    if (taken.length + dead.length === 0) return []
+    // Delivery does not wait for this write. If it is lost, a message only gets more attempts after a restart.
+    db.write(() => {
+      for (const { id, attempt } of taken) sql.countReceive.run(attempt, id)
+      for (const id of dead) sql.bury.run(id)
+    }).catch(() => undefined)
+    return taken.map(({ group, id, attempt }) => {
+      const [body] = sql.body.get(id) as [string]
+      return { group, body, receipt: String(id), attempt }
+    })
+  }
+
+  return {
+    async send(messages) {
+      messages.forEach(checkMessage)
+      if (messages.length === 0) return
+      const stored = await db.write(() =>
+        messages.map(({ group, body }) => ({ group, id: sql.insert.run(name, JSON.stringify(group), body) })),
+      )
+      for (const { group, id } of stored) groups.add(group, id, 0, now())
+      wakeSleepers()
+    },
+    async receive(waitSeconds, signal) {
+      checkWait(waitSeconds)
+      if (closed.aborted) throw new Error(`queue ${name} is closed`)
+      const deadline = now() + waitSeconds * SECOND
+      while (!signal?.aborted && !closed.aborted) {
+        const deliveries = take()
+        if (deliveries.length > 0 || now() >= deadline) return deliveries
+        await sleepUntil(Math.min(deadline, groups.nextAt()), signal)
+      }
+      return []
+    },
+    async acknowledge(deliveries) {
+      const removed = deliveries.map(takenAs).filter((taken) => groups.remove(taken, now()))
+      wakeSleepers()
+      await db.write(() => {
+        for (const { id } of removed) sql.remove.run(id)
+      })
+    },
+    async retryAfter(deliveries, seconds) {
+      checkRetry(seconds)
+      for (const delivery of deliveries) groups.hide(takenAs(delivery), now() + seconds * SECOND, now())
+      wakeSleepers()
+    },
+    // As a write, so that it follows the burials that are still waiting.
+    deadLetters: () => db.write(() => sql.dead.all(name).map(([group, body]) => ({ group: JSON.parse(group), body }))),
+  }
+}

@@ -1,0 +1,164 @@
+import {
+  type Condition,
+  type Item,
+  type Key,
+  keyOf,
+  MAX_PAGE_BYTES,
+  type Page,
+  type Query,
+  type Store,
+} from '../../shared/state/store.ts'
+import { checkCondition, checkItem, checkKey, checkQuery, checkUpdate } from '../store-rules.ts'
+import { decodeItem, type EncodedItem, encodeItem, holds, updated } from './items.ts'
+import { openSqlite, type Sqlite } from './sqlite.ts'
+import { openWalSync } from './wal-sync.ts'
+
+export type SqliteStore = Store & {
+  /** A write that has resolved survives the process. Once this resolves, it also survives a power cut. */
+  synced(): Promise<void>
+  close(): Promise<void>
+}
+
+// `size` comes before the content, so that reading it does not walk a large item's pages.
+const SCHEMA = `
+  CREATE TABLE IF NOT EXISTS items (
+    pk TEXT NOT NULL, sk TEXT NOT NULL, due_shard REAL, due REAL, size INTEGER NOT NULL, json TEXT NOT NULL, bytes BLOB,
+    PRIMARY KEY (pk, sk)
+  );
+  CREATE INDEX IF NOT EXISTS items_due ON items (due_shard, due, pk, sk) WHERE due_shard IS NOT NULL AND due IS NOT NULL`
+
+export function openSqliteStore(path: string): SqliteStore {
+  const db = openSqlite(path, SCHEMA)
+  const wal = path === ':memory:' ? undefined : openWalSync(path)
+  const select = db.prepare<EncodedItem>('SELECT json, bytes FROM items WHERE pk = ? AND sk = ?')
+  const remove = db.prepare('DELETE FROM items WHERE pk = ? AND sk = ?')
+  const upsert = db.prepare(`
+    INSERT INTO items VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
+    ON CONFLICT DO UPDATE SET due_shard = ?3, due = ?4, size = ?5, json = ?6, bytes = ?7`)
+  let closing: Promise<void> | undefined
+
+  function read({ pk, sk }: Key): Item | undefined {
+    const row = select.get(pk, sk)
+    return row && decodeItem(row)
+  }
+
+  function save(item: Item, size: number): void {
+    upsert.run(item.pk, item.sk, item.dueShard ?? null, item.due ?? null, size, ...encodeItem(item))
+    wal?.touch()
+  }
+
+  async function get(key: Key): Promise<Item | undefined> {
+    checkKey(key)
+    return read(key)
+  }
+
+  function writeIf(key: Key, when: Condition | undefined, change: () => void): Promise<boolean> {
+    checkCondition(when)
+    return db.write(() => {
+      if (when && !holds(when, read(key))) return false
+      change()
+      return true
+    })
+  }
+
+  return {
+    get,
+    getMany: (keys) => Promise.all(keys.map(get)),
+    async put(item, when) {
+      const size = checkItem(item)
+      return writeIf(item, when, () => save(item, size))
+    },
+    async delete(key, when) {
+      checkKey(key)
+      return writeIf(key, when, () => {
+        remove.run(key.pk, key.sk)
+        wal?.touch()
+      })
+    },
+    async update(key, update) {
+      checkUpdate(key, update)
+      return db.write(() => {
+        const stored = read(key)
+        if (update.when && !holds(update.when, stored)) return undefined
+        const before = stored ?? keyOf(key)
+        const after = updated(before, update)
+        save(after, checkItem(after))
+        return update.returns === 'before' ? before : after
+      })
+    },
+    query: prepareQuery(db),
+    due: prepareDue(db),
+    synced: async () => wal?.synced(),
+    close() {
+      closing ??= (async () => {
+        try {
+          db.close()
+        } finally {
+          await wal?.close()
+        }
+      })()
+      return closing
+    },
+  }
+}
+
+const ROWS_PER_READ = 100
+/** A larger item is fetched only once it is known to fit, so that a page never reads much more than it returns. */
+const INLINE_BYTES = 16 * 1024
+/** No UTF-8 text holds this byte, so a prefix with it sorts after all that begins with the prefix. */
+const PAST_ALL_TEXT = Buffer.of(0xff)
+
+type QueryRow = [rowid: number, size: number, json: string | null, bytes: Uint8Array | null]
+
+function prepareQuery(db: Sqlite): Store['query'] {
+  const inOrder = (direction: string) =>
+    db.prepare<QueryRow>(`
+      SELECT rowid, size, iif(size <= ${INLINE_BYTES}, json, NULL), iif(size <= ${INLINE_BYTES}, bytes, NULL) FROM items
+      WHERE pk = ? AND sk >= ? AND sk < CAST(? AS TEXT) ORDER BY sk ${direction} LIMIT ?`)
+  const [upwards, downwards] = [inOrder('ASC'), inOrder('DESC')]
+  const byRowid = db.prepare<EncodedItem>('SELECT json, bytes FROM items WHERE rowid = ?')
+
+  function rowsAfter({ pk, prefix = '', descending }: Query, after: string | undefined, count: number): QueryRow[] {
+    const end = Buffer.concat([Buffer.from(prefix), PAST_ALL_TEXT])
+    if (descending) return downwards.all(pk, prefix, after ?? end, count)
+    return upwards.all(pk, after === undefined ? prefix : `${after}\0`, end, count)
+  }
+
+  return async (query) => {
+    checkQuery(query)
+    const { limit = Number.POSITIVE_INFINITY } = query
+    const items: Item[] = []
+    let last = query.after
+    let pageBytes = 0
+    while (items.length < limit) {
+      const count = Math.min(ROWS_PER_READ, limit - items.length)
+      const rows = rowsAfter(query, last, count)
+      for (const [rowid, size, json, bytes] of rows) {
+        pageBytes += size
+        if (pageBytes > MAX_PAGE_BYTES) return { items, next: last }
+        const item = decodeItem(json === null ? (byRowid.get(rowid) as EncodedItem) : [json, bytes])
+        items.push(item)
+        last = item.sk
+      }
+      if (rows.length < count) return { items }
+    }
+    return { items, next: last }
+  }
+}
+
+/** With keys of the greatest length, a page of this many is still about 1 MB. */
+const DUE_PAGE_KEYS = 300
+
+function prepareDue(db: Sqlite): Store['due'] {
+  const select = db.prepare<[due: number, key: string]>(`
+    SELECT due, json_object('pk', pk, 'sk', sk) FROM items
+    WHERE due_shard = ? AND due <= ? AND (due, pk, sk) > (?, ?, ?) ORDER BY due, pk, sk LIMIT ${DUE_PAGE_KEYS}`)
+
+  return async (shard, until, next): Promise<Page<Key>> => {
+    const after: [number, string, string] = next === undefined ? [-Number.MAX_VALUE, '', ''] : JSON.parse(next)
+    const rows = select.all(shard, until, ...after).map(([due, key]) => ({ due, key: JSON.parse(key) as Key }))
+    const items = rows.map(({ key }) => key)
+    const last = rows[DUE_PAGE_KEYS - 1]
+    return last ? { items, next: JSON.stringify([last.due, last.key.pk, last.key.sk]) } : { items }
+  }
+}

@@ -1,0 +1,101 @@
+// What DynamoDB refuses. Both adapters check it, so that what works locally works deployed.
+import {
+  type Condition,
+  type Item,
+  type Key,
+  MAX_ITEM_BYTES,
+  type Query,
+  type Update,
+  type Value,
+} from '../shared/state/store.ts'
+
+const MAX_KEY_BYTES = { pk: 2048, sk: 1024 }
+/** These two keep an expression within DynamoDB's 4 KB. */
+const MAX_UPDATED_ATTRIBUTES = 250
+const MAX_COMPARISONS = 100
+
+export function checkKey({ pk, sk }: Key): void {
+  checkKeyPart('pk', pk)
+  checkKeyPart('sk', sk)
+}
+
+function checkKeyPart(name: keyof Key, text: string): void {
+  const bytes = Buffer.byteLength(text)
+  if (bytes === 0 || bytes > MAX_KEY_BYTES[name]) {
+    throw new Error(`key ${name} must be 1 to ${MAX_KEY_BYTES[name]} bytes, not ${bytes}`)
+  }
+  // UTF-8 cannot hold half a surrogate pair, so two such keys would become one.
+  if (/\p{Surrogate}/u.test(text)) throw new Error(`key ${name} is not valid Unicode`)
+}
+
+/** Returns the item's size as DynamoDB counts it. */
+export function checkItem(item: Item): number {
+  checkKey(item)
+  let bytes = 0
+  for (const name of Object.keys(item)) {
+    const value = item[name]
+    if (value === undefined) continue
+    checkAttribute(name, value)
+    bytes += Buffer.byteLength(name) + valueBytes(value)
+  }
+  if (bytes > MAX_ITEM_BYTES) throw new Error(`item size of ${bytes} bytes is over the limit of ${MAX_ITEM_BYTES}`)
+  return bytes
+}
+
+export function checkUpdate(key: Key, { set = {}, add = {}, when }: Update): void {
+  checkKey(key)
+  checkCondition(when)
+  const changes = [...Object.entries(set), ...Object.entries(add)]
+  if (changes.length > MAX_UPDATED_ATTRIBUTES) {
+    throw new Error(`an update changes at most ${MAX_UPDATED_ATTRIBUTES} attributes, not ${changes.length}`)
+  }
+  for (const [name, value] of changes) {
+    if (name === 'pk' || name === 'sk') throw new Error(`an update cannot change key ${name}`)
+    if (Object.hasOwn(set, name) && Object.hasOwn(add, name))
+      throw new Error(`attribute ${name} is both set and added to`)
+    checkAttribute(name, value)
+  }
+}
+
+export function checkCondition(when: Condition | undefined): void {
+  if (when && countComparisons(when) > MAX_COMPARISONS) {
+    throw new Error(`a condition has at most ${MAX_COMPARISONS} comparisons`)
+  }
+}
+
+function countComparisons(when: Condition): number {
+  if ('all' in when || 'any' in when) {
+    const parts = 'all' in when ? when.all : when.any
+    return parts.reduce((sum, part) => sum + countComparisons(part), 0) || 1
+  }
+  checkAttribute(when[0], when[2])
+  return 1
+}
+
+export function checkQuery({ pk, prefix = '', after, limit }: Query): void {
+  checkKeyPart('pk', pk)
+  if (prefix) checkKeyPart('sk', prefix)
+  if (after !== undefined) checkKeyPart('sk', after)
+  if (after?.startsWith(prefix) === false) throw new Error("a query's `after` must begin with its `prefix`")
+  if (limit !== undefined && !(Number.isInteger(limit) && limit > 0)) {
+    throw new Error(`a query's limit must be a positive integer, not ${limit}`)
+  }
+}
+
+function checkAttribute(name: string, value: Value | undefined): void {
+  if (name === '' || name === '__proto__') throw new Error(`"${name}" cannot be the name of an attribute`)
+  if (value === undefined) return
+  if (typeof value === 'number') {
+    const magnitude = Math.abs(value)
+    if (magnitude === 0 || (magnitude >= 1e-130 && magnitude < 1e126)) return
+    throw new Error(`attribute ${name} is out of range: ${value}`)
+  }
+  if (name === 'due' || name === 'dueShard') throw new Error(`attribute ${name} must be a number`)
+}
+
+/** A number takes a byte per two significant digits, and up to three more for its exponent, alignment and sign. */
+function valueBytes(value: Value): number {
+  if (typeof value !== 'number') return Buffer.byteLength(value)
+  const digits = Math.abs(value).toExponential().indexOf('e')
+  return Math.ceil(digits / 2) + (value < 0 ? 2 : 1)
+}
