@@ -1,0 +1,83 @@
+import { badRequest } from './errors.ts'
+import { isRecord, type KubeObject } from './object.ts'
+import { type Document, Unreadable } from './syntax/document.ts'
+import { jsonDocuments, NotJson } from './syntax/json-documents.ts'
+import { yamlDocuments } from './syntax/yaml-documents.ts'
+
+export { MAX_NESTING } from './json.ts'
+
+type Fields = Record<string, unknown>
+
+const withoutBom = (text: string): string => text.replace(/^\uFEFF/, '')
+
+/** As in kubectl, a text that starts with a brace is JSON, unless only YAML can read it. */
+function jsonOrYamlDocuments(text: string): Document[] {
+  if (!text.trimStart().startsWith('{')) return yamlDocuments(text)
+  try {
+    return jsonDocuments(text)
+  } catch (jsonError) {
+    if (!(jsonError instanceof NotJson)) throw jsonError
+    try {
+      return yamlDocuments(text)
+    } catch (yamlError) {
+      throw yamlError instanceof Unreadable && yamlError.message.startsWith('malformed') ? jsonError : yamlError
+    }
+  }
+}
+
+function naming<T>(sourceName: string, read: () => T): T {
+  try {
+    return read()
+  } catch (error) {
+    throw error instanceof Unreadable ? badRequest(`${sourceName}, line ${error.line}: ${error.message}`) : error
+  }
+}
+
+/** The one document of a request body. The caller limits its size. */
+export function parseBody(text: string, format: 'json' | 'yaml'): unknown {
+  return naming('request body', () => {
+    const [first, second] = (format === 'json' ? jsonDocuments : jsonOrYamlDocuments)(withoutBom(text))
+    if (!first) throw badRequest('the request body is empty')
+    if (second) throw new Unreadable(second.line, 'a second document starts here, but a request takes one')
+    return first.value
+  })
+}
+
+/** The objects in a YAML or JSON file, with lists flattened. */
+export function readManifests(text: string, sourceName: string): KubeObject[] {
+  return naming(sourceName, () => jsonOrYamlDocuments(withoutBom(text)).flatMap((each) => objectsIn(each, sourceName)))
+}
+
+const isName = (value: unknown): value is string => typeof value === 'string' && value !== ''
+
+function isKustomization({ apiVersion, kind, resources, bases }: Fields, sourceName: string): boolean {
+  if (apiVersion !== undefined) return String(apiVersion).startsWith('kustomize.config.k8s.io/')
+  if (kind !== undefined) return kind === 'Kustomization'
+  return Array.isArray(resources ?? bases) || /(^|[\\/])kustomization(\.ya?ml)?$/i.test(sourceName)
+}
+
+function objectsIn({ value, line }: Document, sourceName: string, at = ''): KubeObject[] {
+  const refuse = (problem: string): Unreadable => new Unreadable(line, `${at && `${at.slice(0, -1)}: `}${problem}`)
+  if (!isRecord(value)) throw refuse('expected a Kubernetes object, with apiVersion, kind and metadata')
+  if (isKustomization(value, sourceName)) {
+    throw refuse('this is a kustomization, not a manifest; render it first with `kubectl kustomize`')
+  }
+  const { apiVersion, kind, metadata, items } = value
+  if (!isName(kind)) throw refuse('kind must be set, to a string')
+  if (!isName(apiVersion)) throw refuse('apiVersion must be set, to a string')
+
+  if (kind === 'List' || (kind.endsWith('List') && items !== undefined)) {
+    const listed = items ?? []
+    if (!Array.isArray(listed)) throw refuse('items must be a list')
+    // The items of a list that a server answered have no type of their own.
+    const type = kind === 'List' ? {} : { apiVersion, kind: kind.slice(0, -'List'.length) }
+    return listed.flatMap((item, index) =>
+      objectsIn({ value: isRecord(item) ? { ...type, ...item } : item, line }, sourceName, `${at}items[${index}].`),
+    )
+  }
+  if (!isRecord(metadata) || !isName(metadata.name ?? metadata.generateName)) {
+    throw refuse('metadata.name must be set, to a string')
+  }
+  if (typeof (metadata.namespace ?? '') !== 'string') throw refuse('metadata.namespace must be a string')
+  return [value as KubeObject]
+}
