@@ -49,18 +49,24 @@ const prepareStatements = (db: Sqlite) => ({
 
 const takenAs = ({ group, receipt, attempt }: Delivery): Taken => ({ group, id: Number(receipt), attempt })
 
+/** Goes on from where it was when the clock is set back, so that waiting messages never lie in the future. */
+function forwardTime(clock: Clock): () => number {
+  let previous = clock.now()
+  let time = 0
+  return () => {
+    const current = clock.now()
+    time += Math.max(0, current - previous)
+    previous = current
+    return time
+  }
+}
+
 function openQueue(db: Sqlite, name: string, options: QueueOptions, closed: AbortSignal): SqliteQueue {
   const { clock, visibilitySeconds, maxReceives } = options
   const sql = prepareStatements(db)
   const groups = new FifoGroups(maxReceives)
   const sleepers = new Map<() => void, number>()
-
-  // If the clock is set back, waiting messages must not lie in the future.
-  let latest = 0
-  const now = (): number => {
-    latest = Math.max(latest, clock.now())
-    return latest
-  }
+  const now = forwardTime(clock)
 
   for (const [id, group, receives] of sql.living.all(name)) groups.add(JSON.parse(group), id, receives, now())
   closed.addEventListener('abort', () => wakeSleepers(Number.NEGATIVE_INFINITY))
