@@ -2,7 +2,7 @@
 import { MAX_MESSAGE_BYTES, type Message } from '../shared/state/queue.ts'
 
 export const MAX_BATCH_MESSAGES = 10
-const MAX_WAIT_SECONDS = 20
+export const MAX_WAIT_SECONDS = 20
 const MAX_RETRY_SECONDS = 12 * 60 * 60
 
 /** The message attribute that carries a group which SQS would not take as a group id. */
