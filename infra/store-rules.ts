@@ -11,7 +11,7 @@ import {
 
 const MAX_KEY_BYTES = { pk: 2048, sk: 1024 }
 /** These two keep an expression within DynamoDB's 4 KB. */
-const MAX_UPDATED_ATTRIBUTES = 250
+const MAX_UPDATED_ATTRIBUTES = 100
 const MAX_COMPARISONS = 100
 
 export function checkKey({ pk, sk }: Key): void {

@@ -113,7 +113,7 @@ export function storeContract(store: Store, { modelRuns, racesAreAtomic = true }
 
   test('takes the widest update and the longest condition', async () => {
     const key = newKey()
-    const set = Object.fromEntries(range(250).map((index) => [`attribute-${index}`, index]))
+    const set = Object.fromEntries(range(100).map((index) => [`attribute-${index}`, index]))
     const when = { all: range(100).map((index): Condition => [`other-${index}`, 'absent']) }
     expect(await store.update(key, { set, when })).toEqual({ ...key, ...set })
   })

@@ -1,0 +1,139 @@
+import { createHash } from 'node:crypto'
+import {
+  type BatchResultErrorEntry,
+  ChangeMessageVisibilityBatchCommand,
+  DeleteMessageBatchCommand,
+  ReceiveMessageCommand,
+  SendMessageBatchCommand,
+  type SendMessageBatchRequestEntry,
+  type SQSClient,
+  type Message as SqsMessage,
+} from '@aws-sdk/client-sqs'
+import type { Random } from '../../shared/runtime/random.ts'
+import { type Delivery, type Inbox, MAX_MESSAGE_BYTES, type Message, type Queue } from '../../shared/state/queue.ts'
+import { byGroup } from '../batch.ts'
+import {
+  checkMessage,
+  checkRetry,
+  checkWait,
+  escapedGroup,
+  GROUP_ATTRIBUTE,
+  MAX_BATCH_MESSAGES,
+  messageBytes,
+  unescapeGroup,
+} from '../queue-rules.ts'
+import { chunks } from './chunks.ts'
+import { timeoutAfterWaiting } from './clients.ts'
+
+export type SqsOptions = { client: SQSClient; url: string; random: Random }
+
+const PARALLEL_SENDS = 8
+
+export function sqsQueue({ client, url: QueueUrl, random }: SqsOptions): Queue & Inbox {
+  // A refused entry is not sent again: those after it may have been accepted, and it would arrive behind them.
+  async function sendInOrder(messages: readonly Message[]): Promise<void> {
+    for (const batch of batchesOf(messages)) {
+      const Entries = batch.map((message, index) => toEntry(message, index, random))
+      checkAccepted('send', await client.send(new SendMessageBatchCommand({ QueueUrl, Entries })))
+    }
+  }
+
+  return {
+    async send(messages) {
+      messages.forEach(checkMessage)
+      await Promise.all(lanesOf(messages).map(sendInOrder))
+    },
+
+    async receive(waitSeconds, abortSignal) {
+      checkWait(waitSeconds)
+      const command = new ReceiveMessageCommand({
+        QueueUrl,
+        MaxNumberOfMessages: MAX_BATCH_MESSAGES,
+        WaitTimeSeconds: waitSeconds,
+        MessageSystemAttributeNames: ['MessageGroupId', 'ApproximateReceiveCount'],
+        MessageAttributeNames: [GROUP_ATTRIBUTE],
+      })
+      try {
+        const { Messages = [] } = await client.send(command, {
+          abortSignal,
+          requestTimeout: timeoutAfterWaiting(waitSeconds),
+        })
+        return Messages.map(toDelivery)
+      } catch (error) {
+        if (abortSignal?.aborted) return []
+        throw error
+      }
+    },
+
+    async acknowledge(deliveries) {
+      for (const batch of chunks(deliveries, MAX_BATCH_MESSAGES)) {
+        const Entries = batch.map(toReceipt)
+        checkAccepted('delete', await client.send(new DeleteMessageBatchCommand({ QueueUrl, Entries })))
+      }
+    },
+
+    async retryAfter(deliveries, seconds) {
+      checkRetry(seconds)
+      for (const batch of chunks(deliveries, MAX_BATCH_MESSAGES)) {
+        const Entries = batch.map(toReceipt).map((receipt) => ({ ...receipt, VisibilityTimeout: seconds }))
+        checkAccepted('delay', await client.send(new ChangeMessageVisibilityBatchCommand({ QueueUrl, Entries })))
+      }
+    },
+  }
+}
+
+/** Runs of whole groups, which can be sent side by side without changing the order within any. */
+function lanesOf(messages: readonly Message[]): Message[][] {
+  const groups = [...byGroup(messages).values()]
+  const groupsPerLane = Math.ceil(groups.length / PARALLEL_SENDS / MAX_BATCH_MESSAGES) * MAX_BATCH_MESSAGES
+  return chunks(groups, groupsPerLane || 1).map((lane) => lane.flat())
+}
+
+/** A whole batch has the same size limit as one message. */
+function* batchesOf(messages: readonly Message[]): Generator<Message[]> {
+  let batch: Message[] = []
+  let batchBytes = 0
+  for (const message of messages) {
+    const bytes = messageBytes(message)
+    if (batch.length === MAX_BATCH_MESSAGES || batchBytes + bytes > MAX_MESSAGE_BYTES) {
+      yield batch
+      batch = []
+      batchBytes = 0
+    }
+    batch.push(message)
+    batchBytes += bytes
+  }
+  yield batch
+}
+
+function toEntry({ group, body }: Message, index: number, random: Random): SendMessageBatchRequestEntry {
+  const entry = { Id: String(index), MessageBody: body, MessageDeduplicationId: random.uuid() }
+  const escaped = escapedGroup(group)
+  if (!escaped) return { ...entry, MessageGroupId: group }
+  return {
+    ...entry,
+    MessageGroupId: `#${createHash('sha256').update(escaped).digest('hex')}`,
+    MessageAttributes: { [GROUP_ATTRIBUTE]: { DataType: 'String', StringValue: escaped } },
+  }
+}
+
+function toDelivery({ Body = '', ReceiptHandle = '', Attributes, MessageAttributes }: SqsMessage): Delivery {
+  const escaped = MessageAttributes?.[GROUP_ATTRIBUTE]?.StringValue
+  return {
+    group: escaped ? unescapeGroup(escaped) : (Attributes?.MessageGroupId ?? ''),
+    body: Body,
+    receipt: ReceiptHandle,
+    attempt: Number(Attributes?.ApproximateReceiveCount),
+  }
+}
+
+const toReceipt = ({ receipt }: Delivery, index: number): { Id: string; ReceiptHandle: string } => ({
+  Id: String(index),
+  ReceiptHandle: receipt,
+})
+
+/** A batch call answers 200 even when its entries fail. */
+function checkAccepted(verb: string, { Failed = [] }: { Failed?: BatchResultErrorEntry[] }): void {
+  const codes = new Set(Failed.map(({ Code }) => Code))
+  if (Failed.length > 0) throw new Error(`SQS did not ${verb} ${Failed.length} of a batch: ${[...codes].join(', ')}`)
+}
