@@ -1,18 +1,12 @@
 import type * as z from 'zod'
 import type { KubeObject } from '../kube/object.ts'
+import type { Schema } from '../kube/schema/schema.ts'
+import type { Column } from '../kube/table.ts'
 import type { Collection, ObjectView } from '../state/object-view.ts'
 
 export type Verb = 'create' | 'delete' | 'deletecollection' | 'get' | 'list' | 'patch' | 'update' | 'watch'
 
-/** A table column after Name. */
-export type Column = {
-  name: string
-  type: 'string' | 'integer' | 'number' | 'boolean' | 'date'
-  /** 1 shows it only with `-o wide`. */
-  priority?: number
-  /** For `date`, the timestamp; the table shows its age. */
-  cell(object: KubeObject): unknown
-}
+export type { Column }
 
 /** Serves stored objects as another kind. Both directions are pure. */
 export type Facade = {
@@ -23,6 +17,9 @@ export type Facade = {
   /** True if a namespaced kind presents cluster-scoped objects. */
   storedWithoutNamespace?: boolean
 }
+
+/** Dotted paths, such as `spec.replicas`. */
+export type ScalePaths = { specReplicas: string; statusReplicas: string; selector?: string }
 
 export type Admission = { previous: KubeObject | undefined; view: ObjectView; now: number; subresource?: string }
 
@@ -51,6 +48,19 @@ export type Kind = {
   finalizer?: string
   /** The last word on a create or update, with both objects in their stored form. It throws to refuse. */
   admit?(object: KubeObject, admission: Admission): KubeObject
+  /** Serves `/scale`. */
+  scale?: ScalePaths
+  /** For field selectors, beyond name and namespace: the dotted path behind each label. */
+  selectableFields?: Record<string, string>
+  /** The kind in lower case by default. */
+  singular?: string
+  /** Sent as a warning with every reply. */
+  deprecation?: string
+  /** For kinds without `fields`. A function, since few of them are ever asked for. */
+  schema?(): Schema
+  builtIn?: boolean
+  /** The CRD that defines it. */
+  definition?: KubeObject
 }
 
 /** Adds what is kept off the log to stored objects that a get or list is about to serve, keeping their order. */
@@ -62,3 +72,23 @@ export type Catalog = {
   byPlural(group: string, version: string, plural: string): Kind | undefined
   byKind(group: string, version: string, kind: string): Kind | undefined
 }
+
+export const NAMESPACES: Collection = 'namespaces'
+export const DEFINITIONS: Collection = 'customresourcedefinitions.apiextensions.k8s.io'
+
+const ALL_VERBS: Verb[] = ['create', 'delete', 'deletecollection', 'get', 'list', 'patch', 'update', 'watch']
+export const SUBRESOURCE_VERBS: Verb[] = ['get', 'patch', 'update']
+
+export type Subresource = 'status' | 'scale' | 'finalize'
+
+export const verbsOf = (kind: Kind): Verb[] => kind.verbs ?? ALL_VERBS
+
+export const subresourcesOf = ({ collection, hasStatus, scale }: Kind): Subresource[] => [
+  ...(collection === NAMESPACES ? (['finalize'] as const) : []),
+  ...(scale ? (['scale'] as const) : []),
+  ...(hasStatus ? (['status'] as const) : []),
+]
+
+/** As messages name it: `deployments.apps`. */
+export const resourceName = ({ plural, group }: { plural: string; group: string }): string =>
+  group ? `${plural}.${group}` : plural

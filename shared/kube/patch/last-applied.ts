@@ -5,7 +5,7 @@ import type { Schema } from '../schema/schema.ts'
 import { type FieldSet, without } from './field-set.ts'
 import { appliedFields, compare } from './structure.ts'
 
-const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration'
+export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration'
 const MAX_ANNOTATION_BYTES = 256 * 1024
 
 function lastApplied({ metadata, apiVersion }: KubeObject): unknown {
