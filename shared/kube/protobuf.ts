@@ -48,6 +48,7 @@ const JSON_FORMS: Record<string, (fields: Fields) => unknown> = {
   'runtime.RawExtension': ({ raw }) => embeddedJson(raw),
   'api.resource.Quantity': ({ string = '0' }) => string,
   'intstr.IntOrString': ({ type, intVal = 0, strVal = '' }) => (type ? strVal : intVal),
+  'autoscaling.v1.ScaleSpec': ({ replicas = 0 }) => ({ replicas }),
   'authentication.v1.ExtraValue': ({ items = [] }) => items,
   'authorization.v1.ExtraValue': ({ items = [] }) => items,
   'certificates.v1.ExtraValue': ({ items = [] }) => items,

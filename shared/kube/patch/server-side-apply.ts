@@ -71,7 +71,7 @@ export function serverSideApply(options: ApplyOptions): KubeObject {
 
   const claimed = without(appliedFields(ownable(applied), schema), { 'f:metadata': { '.': LEAF } })
   const owned = [claimed, ...rivals.map(fieldsOf)].reduce(union, { 'f:metadata': LEAF })
-  const merged = prune(merge(live, applied, schema), fieldsOf(own) ?? LEAF, owned, schema) as KubeObject
+  const merged = merge(prune(live, fieldsOf(own) ?? LEAF, owned, schema), applied, schema) as KubeObject
   const changes = changesBetween(live, merged, schema)
 
   const isKubectl = manager === 'kubectl' && !subresource

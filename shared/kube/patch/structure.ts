@@ -107,25 +107,17 @@ function mergeList(live: unknown[], applied: unknown[], schema: Schema, path: st
   const shared = [...wanted.keys()].filter((key) => present.has(key)).reverse()
   const result: unknown[] = []
   let at = 0
-  const passUntil = (stop: string | undefined): void => {
-    for (let key = liveKeys[at]; key !== undefined && key !== stop; key = liveKeys[++at]) {
-      if (!wanted.has(key)) result.push(live[at])
-      else if (stop === undefined && placed.size < wanted.size) return
-    }
-  }
-  const placed = new Set<string>()
   for (const [key, item] of wanted) {
-    passUntil(shared.at(-1))
+    for (; at < live.length && liveKeys[at] !== shared.at(-1); at++) {
+      if (!wanted.has(liveKeys[at] as string)) result.push(live[at])
+    }
     result.push(item)
-    placed.add(key)
     if (key === shared.at(-1)) shared.pop()
-    if (key === liveKeys[at]) at++
   }
-  passUntil(undefined)
-  return result
+  return result.concat(live.slice(at).filter((item) => !wanted.has(itemKey(item, schema))))
 }
 
-/** Removes what a manager applied last time (`former`) and nobody owns now. */
+/** Removes what a manager applied last time (`former`) and nobody owns now, and what that leaves empty. */
 export function prune(
   value: unknown,
   former: FieldSet,
@@ -141,9 +133,11 @@ export function prune(
   }
 
   if (Array.isArray(value) && isKeyedList(schema)) {
-    return value.map((item) => survivor(itemKey(item, schema), item)).filter((item) => item !== undefined)
+    const items = value.map((item) => survivor(itemKey(item, schema), item)).filter((item) => item !== undefined)
+    return items.length || !value.length ? items : undefined
   }
   if (!isGranularMap(value, schema)) return value
   const fields = Object.entries(value).map(([name, part]) => [name, survivor(`f:${name}`, part)])
-  return Object.fromEntries(fields.filter(([, part]) => part !== undefined))
+  const kept = fields.filter(([, part]) => part !== undefined)
+  return kept.length || !fields.length ? Object.fromEntries(kept) : undefined
 }

@@ -35,14 +35,15 @@ function report({ causes, path }: Walk, reason: string, message: string, ...belo
 
 /** zod writes references for recursive types. CRDs have none. */
 function dereference(schema: Schema, root: Schema): Schema {
-  if (typeof schema.$ref !== 'string') return schema
-  const target = schema.$ref.split('/').slice(1).reduce<unknown>(ownField, root)
+  const reference = schema.$ref ?? asSchema(schema.allOf?.[0])?.$ref
+  if (typeof reference !== 'string') return schema
+  const target = reference.split('/').slice(1).reduce<unknown>(ownField, root)
   return isRecord(target) ? target : ANYTHING
 }
 
 function visit(value: unknown, given: Schema, walk: Walk): unknown {
+  if (value === null && given.nullable) return value
   const schema = dereference(given, walk.root)
-  if (value === null && schema.nullable) return value
   const mismatch = wrongType(value, schema)
   if (mismatch) {
     report(walk, 'FieldValueTypeInvalid', mismatch)
