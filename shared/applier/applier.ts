@@ -1,15 +1,24 @@
-import type { KubeObject } from '../kube/object.ts'
+import { identityOf, refOf } from '../kube/object.ts'
 import type { Clock } from '../runtime/clock.ts'
 import type { Logger } from '../runtime/logger.ts'
 import type { Random } from '../runtime/random.ts'
-import type { Report, Work } from '../wire/works.ts'
+import type { Work } from '../wire/works.ts'
+import { converge } from './converge.ts'
+import { InventoryMoved, readPages } from './inventory-pages.ts'
+import { type DiscoveryCache, Kinds } from './kinds.ts'
+import type { Manifest } from './manifest.ts'
 import type { MemberApi } from './member-api.ts'
+import { observe } from './observe.ts'
+import { attempt, type Desired, type Pass, type WorkState } from './pass.ts'
+import { patientApi } from './patient-api.ts'
+import { conclude, type PassResult } from './report.ts'
+import { Refusal } from './requests.ts'
+import { isIdle, refreshInventories, stateOf, type Works } from './works.ts'
 
+export type { Manifest, PassResult }
 export type ApplierPorts = { api: MemberApi; clock: Clock; random: Random; logger: Logger }
-export type Manifest = { hash: string; object: KubeObject }
 export type InventoryVersion = { work: string; epoch: string; placementUid: string; number: number }
 export type PassOptions = { verify: boolean; signal?: AbortSignal }
-export type PassResult = { report: Report; retryInMs?: number }
 
 export type Applier = {
   /** What the member holds, by the version of each work that was last acted on. */
@@ -18,13 +27,118 @@ export type Applier = {
   want(epoch: string, work: Work, manifests: Manifest[]): void
   /** Stops maintaining a work and removes nothing. Its inventory stays, and still protects its objects. */
   release(workName: string): void
-  /** One pass over a wanted work. `verify` also reads its objects back. Throws `MemberUnreachable`. */
+  /**
+   * One pass over a wanted work. `verify` also reads its objects back. Throws `MemberUnreachable`, or the
+   * reason of `signal`.
+   */
   reconcile(workName: string, options: PassOptions): Promise<PassResult>
   /** An admin accepted a new or restored hub: moves every inventory to its epoch, at number 0. */
   accept(epoch: string): Promise<void>
 }
 
+const MAX_RELOADS = 3
+
 /** Loads all inventories from the member. A failed read throws: it is never an empty set. */
-export async function openApplier(_ports: ApplierPorts): Promise<Applier> {
-  throw new Error('the applier is not implemented yet')
+export async function openApplier({ api: rawApi, clock, random, logger }: ApplierPorts): Promise<Applier> {
+  const apiFor = patientApi(rawApi, clock)
+  const discovery: DiscoveryCache = new Map()
+  const exclusively = keyedLock()
+  const works: Works = new Map()
+  for await (const page of readPages(apiFor())) stateOf(works, page.work).inventory.load(page)
+
+  /** Starts over from the member's inventory whenever another agent has written it. */
+  async function withInventory(api: MemberApi, { inventory }: WorkState, step: () => Promise<void>): Promise<void> {
+    for (let reloads = 0; reloads < MAX_RELOADS; reloads++) {
+      try {
+        return await step()
+      } catch (error) {
+        if (!(error instanceof InventoryMoved)) throw error
+        logger.info({ work: inventory.work }, 'the inventory was changed by someone else; reading it again')
+        await inventory.reload(api, clock.now())
+      }
+    }
+    throw new Refusal(409, 'another agent keeps changing this inventory')
+  }
+
+  async function runPass(state: WorkState, desired: Desired, { verify, signal }: PassOptions): Promise<PassResult> {
+    const api = apiFor(signal)
+    const kinds = new Kinds(api, discovery)
+    const shared = { api, clock, kinds, verify, signal, state, desired, works, exclusively }
+    const pass: Pass = { ...shared, failures: new Map(), removing: [], touched: new Set() }
+    let held: string[] = []
+    await attempt(pass, state.inventory.ref, () =>
+      withInventory(api, state, async () => {
+        pass.failures.clear()
+        pass.removing = []
+        held = await converge(pass)
+      }),
+    )
+    return conclude(pass, held, await observe(pass), random)
+  }
+
+  return {
+    inventories: () =>
+      [...works].flatMap(([work, { inventory }]) => {
+        if (!inventory.version) return []
+        const { epoch, placementUid, number } = inventory.version
+        return [{ work, epoch, placementUid, number }]
+      }),
+
+    want(epoch, work, manifests) {
+      const state = stateOf(works, work.name)
+      const before = state.desired?.work
+      if (before?.number !== work.number || before.placementUid !== work.placementUid) {
+        state.leftBehind.clear()
+        state.unsettledPasses = 0
+      }
+      // The hub spoke after we read this, so its word is the newer one.
+      const { version } = state.inventory
+      if (version?.formerUid === work.placementUid) version.formerUid = undefined
+      const wanted = work.state === 'present' ? manifests : []
+      state.desired = { epoch, work, manifests: new Map(wanted.map((each) => [identityOf(refOf(each.object)), each])) }
+    },
+
+    release(workName) {
+      const state = works.get(workName)
+      if (!state) return
+      state.desired = undefined
+      state.observed.clear()
+      if (!state.inventory.version && isIdle(state)) works.delete(workName)
+    },
+
+    async reconcile(workName, options) {
+      const state = works.get(workName)
+      const desired = state?.desired
+      if (!desired) throw new Error(`the work ${workName} is not wanted`)
+      return state.turn(() => runPass(state, state.desired ?? desired, options))
+    },
+
+    async accept(epoch) {
+      const api = apiFor()
+      await refreshInventories(works, api, clock.now())
+      for (const state of works.values()) {
+        const { inventory } = state
+        await state.turn(() =>
+          withInventory(api, state, async () => {
+            if (!inventory.version) return
+            inventory.advance({ epoch, placementUid: inventory.version.placementUid, number: 0 })
+            await inventory.save(api)
+          }),
+        )
+      }
+    },
+  }
+}
+
+function keyedLock(): Pass['exclusively'] {
+  const running = new Map<string, Promise<unknown>>()
+  return async (key, change) => {
+    while (running.has(key)) await running.get(key)
+    const done = change().finally(() => running.delete(key))
+    running.set(
+      key,
+      done.catch(() => undefined),
+    )
+    return done
+  }
 }

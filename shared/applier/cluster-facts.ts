@@ -2,17 +2,16 @@ import * as z from 'zod'
 import { formatBinary, formatDecimal, parseMillis } from '../kube/quantity.ts'
 import type { MemberResources } from '../wire/heartbeat.ts'
 import type { MemberApi } from './member-api.ts'
-import { bodyOf, list } from './requests.ts'
+import { list, objectIn } from './requests.ts'
 
 const NODES_PER_PAGE = 100
 
-const identified = z.object({ metadata: z.object({ uid: z.string() }) })
 const amounts = z.object({ cpu: z.string().default('0'), memory: z.string().default('0') }).prefault({})
 const node = z.object({ status: z.object({ capacity: amounts, allocatable: amounts }).prefault({}) })
 
 /** The UID of `kube-system`, which a rebuilt cluster does not share. */
 export async function readClusterUid(api: MemberApi): Promise<string> {
-  return identified.parse(bodyOf(await api({ method: 'GET', path: '/api/v1/namespaces/kube-system' }))).metadata.uid
+  return objectIn(await api({ method: 'GET', path: '/api/v1/namespaces/kube-system' })).metadata.uid
 }
 
 export async function readResources(api: MemberApi): Promise<MemberResources> {

@@ -1,37 +1,66 @@
+import * as z from 'zod'
 import { isRecord, type KubeObject } from '../kube/object.ts'
 import { type MemberApi, type MemberResponse, MemberUnreachable } from './member-api.ts'
 
-const PAGE_SIZE = 250
+export const PAGE_SIZE = 250
 
-export const succeeded = ({ status }: MemberResponse): boolean => status >= 200 && status < 300
+// Aggregated servers may lack the short form, hence the second choice.
+export const METADATA = 'application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json'
+export const METADATA_LIST = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json'
 
-/** The member answered, and said no. The message is its own. */
-export class MemberRefusal extends Error {
-  readonly status: number
+export type LiveObject = KubeObject & { metadata: { uid: string; resourceVersion: string } }
 
-  constructor({ status, body }: MemberResponse) {
-    super(isRecord(body) && typeof body.message === 'string' ? body.message : `the member answered ${status}`)
-    this.status = status
+/** A no that concerns one object or request. The member's status code, or the nearest one, says when to retry. */
+export class Refusal extends Error {
+  constructor(
+    readonly status: number,
+    message: string,
+  ) {
+    super(message)
   }
 }
 
-export function bodyOf<T = KubeObject>(response: MemberResponse): T {
-  if (succeeded(response)) return response.body as T
-  const refusal = new MemberRefusal(response)
-  throw response.status === 401
-    ? new MemberUnreachable(`the member refuses our credential: ${refusal.message}`)
-    : refusal
+export const succeeded = ({ status }: MemberResponse): boolean => status >= 200 && status < 300
+
+export const messageIn = ({ status, body }: MemberResponse): string =>
+  isRecord(body) && typeof body.message === 'string' ? body.message : `the member answered ${status}`
+
+export function requireSuccess(response: MemberResponse): void {
+  if (response.status === 401) throw new MemberUnreachable(`the member refuses our credential: ${messageIn(response)}`)
+  if (!succeeded(response)) throw new Refusal(response.status, messageIn(response))
 }
 
-type Page = { items: KubeObject[] | null; metadata: { continue?: string } }
-export type ListOptions = { labelSelector?: string; accept?: string; limit?: number }
+/** The body as it came, once `shape` has checked it: a proxy's 200 must not read as an empty list. */
+export function bodyOf<T>(response: MemberResponse, shape: z.ZodType = z.object({})): T {
+  requireSuccess(response)
+  if (!shape.safeParse(response.body).success) throw new Refusal(502, 'the answer is not that of a Kubernetes API')
+  return response.body as T
+}
+
+const objectShape = z.object({ metadata: z.object({ name: z.string(), uid: z.string() }) })
+const pageShape = z.object({ items: z.array(objectShape).nullable(), metadata: z.object({}) })
+const namesAnObject = z.object({ details: z.object({ name: z.string() }) })
+
+export const objectIn = (response: MemberResponse): LiveObject => bodyOf(response, objectShape)
+
+/** A 404 that names no object is about the route, and proves nothing of the object. */
+export const isAbsent = ({ status, body }: MemberResponse): boolean =>
+  status === 404 && namesAnObject.safeParse(body).success
+
+export async function get(api: MemberApi, path: string, accept?: string): Promise<LiveObject | undefined> {
+  const response = await api({ method: 'GET', path, accept })
+  return isAbsent(response) ? undefined : objectIn(response)
+}
+
+type Page = { items: LiveObject[] | null; metadata: { continue?: string } }
+type ListOptions = { labelSelector?: string; accept?: string; limit?: number }
 
 /** A page at a time, so that a long list is never in memory whole. */
-export async function* list(api: MemberApi, path: string, options: ListOptions = {}): AsyncGenerator<KubeObject> {
+export async function* list(api: MemberApi, path: string, options: ListOptions = {}): AsyncGenerator<LiveObject> {
   const { labelSelector, accept, limit = PAGE_SIZE } = options
   const query = new URLSearchParams({ limit: String(limit), ...(labelSelector && { labelSelector }) })
   do {
-    const page = bodyOf<Page>(await api({ method: 'GET', path: `${path}?${query}`, accept }))
+    const page = bodyOf<Page>(await api({ method: 'GET', path: `${path}?${query}`, accept }), pageShape)
     yield* page.items ?? []
     query.set('continue', page.metadata.continue ?? '')
   } while (query.get('continue'))

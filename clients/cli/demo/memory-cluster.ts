@@ -13,8 +13,8 @@ const ROUTE = /^\/(?:api\/(v1)|apis\/([^/]+\/[^/]+))(?:\/namespaces\/([^/]+))?\/
 const NODE_STATUS = { capacity: { cpu: '4', memory: '16Gi' }, allocatable: { cpu: '3800m', memory: '15Gi' } }
 
 /**
- * A simulated member that answers what the agent and the applier ask. It validates no manifest and tracks no field
- * owners: an apply replaces the object, all but its finalizers.
+ * A simulated member that answers what the agent and the applier ask. It validates no manifest and merges no
+ * fields: an apply replaces the object, all but its finalizers.
  */
 export function memoryCluster(options: Options): MemoryCluster {
   const cluster = new Cluster(options)
@@ -23,6 +23,7 @@ export function memoryCluster(options: Options): MemoryCluster {
 
 class Cluster {
   readonly objects = new Map<string, KubeObject>()
+  private readonly deleted = new Set<string>()
   private kinds = COMMON_KINDS
   private version = 0
   private readonly nodes: number
@@ -69,8 +70,10 @@ class Cluster {
     const object: KubeObject = { ...sent, apiVersion, kind, metadata }
     this.admit(object, live)
     if (method === 'PATCH') {
+      const annotations = Object.keys(metadata.annotations ?? {}).map((key) => [`f:${key}`, {}])
+      const fieldsV1 = { 'f:metadata': { 'f:annotations': Object.fromEntries(annotations) } }
       const manager = query.get('fieldManager') ?? ''
-      metadata.managedFields = [{ manager, operation: 'Apply', apiVersion, fieldsType: 'FieldsV1', fieldsV1: {} }]
+      metadata.managedFields = [{ manager, operation: 'Apply', apiVersion, fieldsType: 'FieldsV1', fieldsV1 }]
       if (live?.metadata.finalizers) metadata.finalizers ??= live.metadata.finalizers
     }
     return { status: live ? 200 : 201, body: this.write(object, live) }
@@ -137,6 +140,7 @@ class Cluster {
     for (const object of [live, ...this.contentsOf(live)]) {
       const metadata = { deletionTimestamp, ...object.metadata, resourceVersion: String(++this.version) }
       this.objects.set(identityOf(refOf(object)), { ...object, metadata })
+      this.deleted.add(identityOf(refOf(object)))
     }
     this.collect()
     return this.objects.get(identityOf(refOf(live))) ?? { apiVersion: 'v1', kind: 'Status', status: 'Success' }
@@ -153,9 +157,10 @@ class Cluster {
   /** Drops each deleted object that neither a finalizer nor its contents hold back. */
   private collect(): void {
     const before = this.objects.size
-    for (const [identity, object] of this.objects) {
-      const { deletionTimestamp, finalizers } = object.metadata
-      if (!deletionTimestamp || finalizers?.length || this.contentsOf(object).length) continue
+    for (const identity of this.deleted) {
+      const object = this.objects.get(identity)
+      if (!object || object.metadata.finalizers?.length || this.contentsOf(object).length) continue
+      this.deleted.delete(identity)
       this.objects.delete(identity)
       if (object.kind === 'CustomResourceDefinition') this.defineKinds()
     }

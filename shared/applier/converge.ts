@@ -1,0 +1,119 @@
+import { identityOf, refOf } from '../kube/object.ts'
+import { MINUTE } from '../runtime/clock.ts'
+import { applyChanges, type Change, isCurrent } from './apply.ts'
+import type { Entry } from './inventory.ts'
+import type { Version } from './inventory-pages.ts'
+import type { Manifest } from './manifest.ts'
+import type { Desired, Pass } from './pass.ts'
+import { prune } from './prune.ts'
+import { readBack } from './read-back.ts'
+import { Refusal } from './requests.ts'
+import { refreshInventories } from './works.ts'
+
+/** Time enough to hear from the hub whether another agent removed the work. */
+const LOST_INVENTORY_GRACE_MS = 2 * MINUTE
+
+/**
+ * Moves the member towards the desired state, and returns the identities that it holds as desired.
+ * Throws `InventoryMoved` if another agent got there first, and a `Refusal` if the inventory forbids the pass.
+ */
+export async function converge(pass: Pass): Promise<string[]> {
+  const { api, desired, state, verify } = pass
+  const { inventory } = state
+  if (verify) await inventory.confirm(api, 'all')
+  refuseIfBehind(inventory.version, desired)
+
+  await readBack(pass, entriesToRead(pass))
+  const { fresh, changes } = plan(pass)
+  if (!isAt(inventory.version, desired)) inventory.advance(versionAfter(inventory.version, desired))
+  else if (fresh.length || changes.length) refuseIfJustLost(pass)
+
+  for (const manifest of fresh) changes.push({ entry: inventory.add(refOf(manifest.object)), manifest })
+  // A new object is recorded before it exists. An edit only makes sure that no newer agent has moved on.
+  if (changes.length) await (inventory.hasUnsavedEntries ? inventory.save(api) : inventory.confirm(api, 'head'))
+  await applyChanges(pass, changes)
+  const held = [...desired.manifests.keys()]
+  const applied = pass.failures.size ? held.filter((identity) => !pass.failures.has(identity)) : held
+
+  // Pruning after a failed apply could remove the only working copy.
+  if (!pass.failures.size) await pruneStale(pass)
+  if (desired.work.state === 'removed' && !pass.failures.size && !pass.removing.length) await finishRemoval(pass)
+  else await inventory.save(api)
+  return applied
+}
+
+const isAt = (stored: Version | undefined, { work }: Desired): boolean =>
+  stored?.placementUid === work.placementUid && stored.number === work.number
+
+function versionAfter(stored: Version | undefined, { epoch, work: { placementUid, number } }: Desired): Version {
+  const formerUid = stored?.placementUid === placementUid ? stored.formerUid : stored?.placementUid
+  return { epoch, placementUid, number, formerUid }
+}
+
+function refuseIfBehind(stored: Version | undefined, { epoch, work }: Desired): void {
+  if (!stored) return
+  if (stored.epoch !== epoch)
+    throw new Refusal(403, 'the member holds this work for another hub, until an admin accepts')
+  if (
+    stored.placementUid === work.placementUid ? stored.number > work.number : stored.formerUid === work.placementUid
+  ) {
+    throw new Refusal(403, 'the member already holds a newer version of this work')
+  }
+}
+
+/** An inventory that vanished along with objects looks just like a removal that this agent has yet to hear of. */
+function refuseIfJustLost({ state: { inventory }, clock }: Pass): void {
+  if (inventory.lostAt === undefined || clock.now() - inventory.lostAt >= LOST_INVENTORY_GRACE_MS) return
+  throw new Refusal(409, 'someone else deleted this inventory; waiting to hear whether the work was removed')
+}
+
+function entriesToRead({ desired, state, verify }: Pass): Entry[] {
+  const entries: Entry[] = []
+  for (const [identity, manifest] of desired.manifests) {
+    const entry = state.inventory.entries.get(identity)
+    if (!entry) continue
+    entry.kept = undefined
+    if (entry.apiVersion !== manifest.object.apiVersion) {
+      state.inventory.record(entry, { apiVersion: manifest.object.apiVersion })
+    }
+    if (!entry.uid && !entry.borrowed) continue
+    const unedited = entry.hash === manifest.hash || isCurrent(entry, manifest)
+    if (verify || !entry.seen || (entry.seen.waiting && unedited)) entries.push(entry)
+  }
+  return entries
+}
+
+function plan({ desired, state: { inventory }, failures }: Pass): { fresh: Manifest[]; changes: Change[] } {
+  const fresh: Manifest[] = []
+  const changes: Change[] = []
+  for (const [identity, manifest] of desired.manifests) {
+    const entry = inventory.entries.get(identity)
+    if (!entry) fresh.push(manifest)
+    else if (failures.has(identity)) continue
+    else if (!isCurrent(entry, manifest)) changes.push({ entry, manifest })
+    // Another work may have applied this manifest for us.
+    else if (entry.uid && entry.hash !== manifest.hash) inventory.record(entry, { hash: manifest.hash })
+  }
+  return { fresh, changes }
+}
+
+async function pruneStale(pass: Pass): Promise<void> {
+  const { api, desired, verify, state } = pass
+  const { inventory } = state
+  if (inventory.entries.size === desired.manifests.size) return
+  const stale = [...inventory.entries].flatMap(([identity, entry]) => (desired.manifests.has(identity) ? [] : [entry]))
+  // What is kept is looked at again only when something may have freed it.
+  const due = verify || state.unsettledPasses || stale.some(({ kept }) => !kept) || desired.work.state === 'removed'
+  if (!due) return
+  await (inventory.unsaved ? inventory.save(api) : inventory.confirm(api, 'head'))
+  await refreshInventories(pass.works, api, pass.clock.now())
+  await prune(pass, stale)
+}
+
+async function finishRemoval({ api, state }: Pass): Promise<void> {
+  await state.inventory.confirm(api, 'head')
+  for (const entry of state.inventory.entries.values()) {
+    if (entry.kept) state.leftBehind.set(identityOf(entry), { ref: entry, message: entry.kept })
+  }
+  await state.inventory.discard(api)
+}

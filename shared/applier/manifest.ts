@@ -1,0 +1,88 @@
+import { isRecord, type KubeObject, type ObjectMeta } from '../kube/object.ts'
+import { groupKind } from './order.ts'
+
+export const FIELD_MANAGER = 'hubless'
+/** Marks an object as ours, and holds the hash of the manifest last applied to it. */
+export const APPLIED_ANNOTATION = 'hubless.dev/applied'
+/** On a CRD that was taken over, which is therefore never deleted. */
+export const TAKEN_OVER_ANNOTATION = 'hubless.dev/taken-over'
+export const PRUNE_ANNOTATION = 'hubless.dev/prune'
+const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration'
+
+export type Manifest = { hash: string; object: KubeObject }
+
+export const specOf = ({ spec }: KubeObject): Record<string, unknown> => (isRecord(spec) ? spec : {})
+
+const ourFields = ({ metadata }: KubeObject): Record<string, unknown> | undefined =>
+  metadata.managedFields?.find(({ manager, operation }) => manager === FIELD_MANAGER && operation === 'Apply')?.fieldsV1
+
+/** The annotation alone proves nothing: kubectl and the Deployment controller copy it to other objects. */
+export const isMarked = (live: KubeObject): boolean =>
+  live.metadata.annotations?.[APPLIED_ANNOTATION] !== undefined && ourFields(live) !== undefined
+
+const owns = (live: KubeObject, ...path: string[]): boolean =>
+  path.reduce<unknown>((fields, name) => (isRecord(fields) ? fields[`f:${name}`] : undefined), ourFields(live)) !==
+  undefined
+
+export const ownsReplicas = (live: KubeObject): boolean => owns(live, 'spec', 'replicas')
+
+/** Nothing if someone else wrote the annotation: `kubectl rollout undo` brings back an old one. */
+export const appliedHash = (live: KubeObject): string | undefined =>
+  owns(live, 'metadata', 'annotations', APPLIED_ANNOTATION)
+    ? live.metadata.annotations?.[APPLIED_ANNOTATION]
+    : undefined
+
+/** The manifest, marked, and without what belongs to another cluster or to the member. */
+export function applyBody({ hash, object }: Manifest, extra: Partial<ObjectMeta>): KubeObject {
+  const { status: _status, ...body } = object
+  const { name, namespace, labels, finalizers } = object.metadata
+  const {
+    [LAST_APPLIED]: _lastApplied,
+    [TAKEN_OVER_ANNOTATION]: _takenOver,
+    ...own
+  } = object.metadata.annotations ?? {}
+  const annotations = { ...own, ...extra.annotations, [APPLIED_ANNOTATION]: hash }
+  body.metadata = { name, namespace, labels, finalizers, ...extra, annotations }
+  // The member's controller fills these in.
+  if (groupKind(object) === 'rbac.authorization.k8s.io/ClusterRole' && body.aggregationRule) delete body.rules
+  return groupKind(object) === '/Secret' ? foldStringData(body) : body
+}
+
+/** A key that was sent as `stringData` has no owner in `data`, so it would stay after its removal. */
+function foldStringData(secret: KubeObject): KubeObject {
+  const { stringData, ...rest } = secret
+  const data = secret.data ?? {}
+  if (!isRecord(stringData) || !isRecord(data)) return secret
+  const texts = Object.entries(stringData)
+  if (!texts.every((entry): entry is [string, string] => typeof entry[1] === 'string')) return secret
+  const encoded = texts.map(([key, value]) => [key, Buffer.from(value).toString('base64')])
+  return { ...rest, data: { ...data, ...Object.fromEntries(encoded) } }
+}
+
+const leavesOf = (value: unknown): string[] =>
+  typeof value === 'object' || value === undefined ? Object.values(value ?? {}).flatMap(leavesOf) : [String(value)]
+
+/** The server and its webhooks quote values that they refuse: plain, in base64, escaped or line by line. */
+export function maskSecret(message: string, object: KubeObject): string {
+  if (groupKind(object) !== '/Secret') return message
+  const plain = leavesOf(object.stringData)
+  const encoded = leavesOf(object.data)
+  const forms = [
+    ...[plain, plain.map((value) => Buffer.from(value).toString('base64'))].flat(),
+    ...[encoded, encoded.map((value) => Buffer.from(value, 'base64').toString())].flat(),
+  ].flatMap((value) => [value, JSON.stringify(value).slice(1, -1), ...value.split('\n').map((line) => line.trim())])
+  const quoted = [...new Set(forms)].filter((form) => form && message.includes(form))
+  return quoted
+    .sort((a, b) => b.length - a.length)
+    .reduce((masked, form) => masked.replaceAll(form, '\0'), message)
+    .replace(/\0+/g, '***')
+}
+
+/** An object as a report may show it. */
+export function observable(live: KubeObject): KubeObject {
+  const { managedFields: _managedFields, ...metadata } = live.metadata
+  const { [LAST_APPLIED]: _lastApplied, ...annotations } = metadata.annotations ?? {}
+  const shown: KubeObject = { ...live, metadata: metadata.annotations ? { ...metadata, annotations } : metadata }
+  if (groupKind(live) === '/Secret') delete shown.data
+  return shown
+}

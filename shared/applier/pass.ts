@@ -1,0 +1,83 @@
+// What the steps of one pass share.
+import type { LimitFunction } from 'p-limit'
+import { identityOf, type ObjectRef } from '../kube/object.ts'
+import type { Clock } from '../runtime/clock.ts'
+import type { Report, Work } from '../wire/works.ts'
+import type { Inventory } from './inventory.ts'
+import type { Kinds } from './kinds.ts'
+import { isMarked, type Manifest, maskSecret } from './manifest.ts'
+import type { MemberApi } from './member-api.ts'
+import { type LiveObject, Refusal } from './requests.ts'
+
+const PARALLELISM = 16
+
+/** `manifests` is keyed by identity. */
+export type Desired = { epoch: string; work: Work; manifests: Map<string, Manifest> }
+export type Note = { ref: ObjectRef; message: string }
+export type Failure = Note & { status: number }
+
+export type WorkState = {
+  inventory: Inventory
+  /** Absent while the work is released or unclaimed. */
+  desired?: Desired
+  /** Held by whoever uses the inventory's I/O. */
+  turn: LimitFunction
+  /** Objects that left the inventory and stay on the member, until the work changes. */
+  leftBehind: Map<string, Note>
+  observed: Map<string, Report['observed'][number]>
+  unsettledPasses: number
+}
+
+export type Pass = {
+  api: MemberApi
+  clock: Clock
+  kinds: Kinds
+  verify: boolean
+  signal?: AbortSignal
+  state: WorkState
+  /** As it was when the pass began. */
+  desired: Desired
+  works: Map<string, WorkState>
+  /** Keeps two works from changing one object at once. */
+  exclusively(identity: string, change: () => Promise<void>): Promise<void>
+  failures: Map<string, Failure>
+  /** Deletions that have yet to finish. */
+  removing: Note[]
+  /** Identities read or written in this pass. */
+  touched: Set<string>
+}
+
+export const otherWorks = ({ works, state }: Pass): WorkState[] => [...works.values()].filter((each) => each !== state)
+
+/** Whether hubless created or took over this very object, for any work. */
+export function isOurs({ works }: Pass, identity: string, live: LiveObject): boolean {
+  return (
+    isMarked(live) ||
+    [...works.values()].some(({ inventory }) => inventory.entries.get(identity)?.uid === live.metadata.uid)
+  )
+}
+
+/** A refusal becomes the failure of this object alone. */
+export async function attempt(pass: Pass, ref: ObjectRef, step: () => Promise<void>): Promise<void> {
+  try {
+    await step()
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error
+    if (error.status === 404) pass.kinds.forget(ref.apiVersion)
+    const identity = identityOf(ref)
+    const object = pass.desired.manifests.get(identity)?.object
+    const message = object ? maskSecret(error.message, object) : error.message
+    pass.failures.set(identity, { ref, message, status: error.status })
+  }
+}
+
+/** After an error it starts no more, and waits for those under way, so that nothing outlives the pass. */
+export async function inParallel<T>(items: Iterable<T>, step: (item: T) => Promise<void>): Promise<void> {
+  const queue = [...items].reverse()
+  const errors: unknown[] = []
+  async function worker(): Promise<void> {
+    while (queue.length && !errors.length) await step(queue.pop() as T).catch((error: unknown) => errors.push(error))
+  }
+  await Promise.all(Array.from({ length: Math.min(PARALLELISM, queue.length) }, worker))
+  if (errors.length) throw errors[0]
+}

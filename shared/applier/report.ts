@@ -1,0 +1,71 @@
+import { identityOf } from '../kube/object.ts'
+import { type Backoff, backoffMs } from '../runtime/backoff.ts'
+import { MINUTE, SECOND } from '../runtime/clock.ts'
+import type { Random } from '../runtime/random.ts'
+import { MAX_MESSAGE_LENGTH, MAX_REPORT_ENTRIES, type ObjectNote, type Report } from '../wire/works.ts'
+import { DEFINITION } from './order.ts'
+import type { Failure, Note, Pass } from './pass.ts'
+
+export type PassResult = { report: Report; retryInMs?: number }
+
+const SOON: Backoff = { firstMs: 250, maxMs: 30 * SECOND }
+const SLOWLY: Backoff = { firstMs: 5 * SECOND, maxMs: 5 * MINUTE }
+/** For a bad manifest, which only a change is likely to cure. */
+const RARELY: Backoff = { firstMs: MINUTE, maxMs: 15 * MINUTE }
+
+function paceOf({ status, message }: Failure): Backoff {
+  if (status === 403) return SLOWLY
+  const misspelt = status === 500 && message.includes('failed to create typed patch object')
+  return misspelt || [400, 405, 413, 415, 422].includes(status) ? RARELY : SOON
+}
+
+/** Sorted, so that the same state gives the same report whichever request finished first. */
+function notes(all: Note[]): ObjectNote[] {
+  return all
+    .map((note) => ({ note, key: identityOf(note.ref) }))
+    .sort((a, b) => (a.key < b.key ? -1 : 1))
+    .slice(0, MAX_REPORT_ENTRIES)
+    .map(({ note: { ref, message } }) => ({
+      apiVersion: ref.apiVersion.slice(0, 320),
+      kind: ref.kind.slice(0, 63),
+      ...(ref.namespace && { namespace: ref.namespace.slice(0, 63) }),
+      name: ref.name.slice(0, 512),
+      message: message.length > MAX_MESSAGE_LENGTH ? `${message.slice(0, MAX_MESSAGE_LENGTH - 1)}…` : message,
+    }))
+}
+
+/** `held` has the identities whose manifests the pass found or put on the member. */
+export function conclude(pass: Pass, held: string[], observed: Report['observed'], random: Random): PassResult {
+  const { state, desired, removing } = pass
+  const { inventory } = state
+  const failures = [...pass.failures.values()]
+  const unready: Note[] = []
+  for (const identity of held) {
+    const entry = inventory.entries.get(identity)
+    if (entry?.seen?.waiting) unready.push({ ref: entry, message: entry.seen.waiting })
+  }
+  const kept = [...state.leftBehind.values()]
+  for (const entry of inventory.entries.values()) if (entry.kept) kept.push({ ref: entry, message: entry.kept })
+
+  const settledState = desired.work.state === 'present' ? 'applied' : inventory.version ? 'removing' : 'removed'
+  const applied = held.length
+  const report: Report = {
+    work: desired.work.name,
+    epoch: desired.epoch,
+    number: desired.work.number,
+    state: failures.length ? 'failed' : settledState,
+    counts: { objects: desired.manifests.size, applied, ready: applied - unready.length, failed: failures.length },
+    failures: notes(failures),
+    waiting: notes([...unready, ...removing]),
+    kept: notes(kept),
+    observed,
+  }
+
+  const paces = new Set(failures.map(paceOf))
+  // A CRD's new schema takes a moment to hold, so a refusal right after it may not last.
+  const newSchema = failures.length > 0 && !state.unsettledPasses && held.some((each) => each.startsWith(DEFINITION))
+  if (unready.length || removing.length || newSchema) paces.add(SOON)
+  const pace = [SOON, SLOWLY, RARELY].find((each) => paces.has(each))
+  state.unsettledPasses = pace ? state.unsettledPasses + 1 : 0
+  return pace ? { report, retryInMs: backoffMs(pace, state.unsettledPasses, random) } : { report }
+}
