@@ -7,9 +7,7 @@ import { systemClock } from '../../shared/runtime/clock.ts'
 import { systemRandom } from '../../shared/runtime/random.ts'
 import { runAgent } from './agent.ts'
 import { connectHttps } from './hub-transport.ts'
-import { collectLabel, parseHeartbeat, parseMemberName } from './options.ts'
-
-export const JOIN_TOKEN_VARIABLE = 'HUBLESS_JOIN_TOKEN'
+import { collectLabel, JOIN_TOKEN_VARIABLE, parseHeartbeat, parseMemberName } from './options.ts'
 
 type Flags = { join: string; name: string; memberKubeconfig?: string; label?: Labels; heartbeat?: number }
 

@@ -1,10 +1,10 @@
-import { createHash } from 'node:crypto'
 import { readClusterUid } from '../../shared/applier/cluster-facts.ts'
 import type { MemberApi } from '../../shared/applier/member-api.ts'
 import { parseOrRefuse } from '../../shared/kube/errors.ts'
 import type { Labels } from '../../shared/kube/object.ts'
 import { backoffMs } from '../../shared/runtime/backoff.ts'
 import { SECOND } from '../../shared/runtime/clock.ts'
+import { digest } from '../../shared/runtime/digest.ts'
 import { messageOf } from '../../shared/runtime/logger.ts'
 import { decodeJoinToken, JOIN_PATH, type JoinToken, joinRequest, memberId } from '../../shared/wire/join.ts'
 import { callHub, HubRefusal, proveKey, REQUEST_TIMEOUT_MS } from './hub-calls.ts'
@@ -63,7 +63,7 @@ export async function enrol(options: JoinOptions, ports: Ports): Promise<Enrolme
   const settings = parseOrRefuse(joinSettings, options, { kind: 'the join' })
   const { name } = settings
   const bearer = options.joinToken.trim()
-  const tokenHash = createHash('sha256').update(bearer).digest('hex')
+  const tokenHash = digest(bearer)
   const connect = (hub: Identity['hub']): Promise<HubTransport> =>
     persist(ports, 'reach the hub', () => ports.connectHub(hub, signal))
   const save = (state: Saved): Promise<void> => persist(ports, 'store the identity', () => writeSaved(api, state))

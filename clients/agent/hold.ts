@@ -1,5 +1,5 @@
-import { createHash } from 'node:crypto'
 import type { InventoryVersion } from '../../shared/applier/applier.ts'
+import { digest } from '../../shared/runtime/digest.ts'
 import type { Work } from '../../shared/wire/works.ts'
 
 /** The hub knows less than the member does, so obeying it could undo or delete what is running. */
@@ -19,8 +19,5 @@ export function reasonToHold(epoch: string, works: Work[], inventories: Inventor
 
 export function holdId(epoch: string, inventories: InventoryVersion[]): string {
   const versions = inventories.map((each) => JSON.stringify([each.work, each.epoch, each.placementUid, each.number]))
-  return createHash('sha256')
-    .update([epoch, ...versions.sort()].join('\n'))
-    .digest('base64url')
-    .slice(0, 22)
+  return digest([epoch, ...versions.sort()].join('\n'))
 }

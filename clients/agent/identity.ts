@@ -1,7 +1,12 @@
 import { createPrivateKey, createPublicKey, type KeyObject } from 'node:crypto'
 import * as z from 'zod'
-import { type MemberApi, type MemberResponse, SYSTEM_NAMESPACE } from '../../shared/applier/member-api.ts'
-import { bodyOf } from '../../shared/applier/requests.ts'
+import {
+  type MemberApi,
+  type MemberRequest,
+  type MemberResponse,
+  SYSTEM_NAMESPACE,
+} from '../../shared/applier/member-api.ts'
+import { get, requireSuccess } from '../../shared/applier/requests.ts'
 import type { KubeObject } from '../../shared/kube/object.ts'
 import type { Random } from '../../shared/runtime/random.ts'
 import { memberId } from '../../shared/wire/join.ts'
@@ -46,11 +51,10 @@ export const publicKeyOf = (seed: string): string =>
   String(createPublicKey(signingKey(seed)).export({ format: 'jwk' }).x)
 
 export async function readSaved(api: MemberApi): Promise<Saved> {
-  const response = await api({ method: 'GET', path: SECRET_PATH })
-  if (response.status === 404) return {}
-  const secret = bodyOf<{ data: { state: string } }>(response)
+  const secret = await get(api, SECRET_PATH)
+  if (!secret) return {}
   try {
-    return saved.parse(JSON.parse(Buffer.from(secret.data.state, 'base64').toString()))
+    return saved.parse(JSON.parse(Buffer.from((secret.data as { state: string }).state, 'base64').toString()))
   } catch {
     throw new JoinRefused(
       `Secret ${SYSTEM_NAMESPACE}/${IDENTITY_SECRET} is damaged: delete it and join with a new token`,
@@ -58,14 +62,16 @@ export async function readSaved(api: MemberApi): Promise<Saved> {
   }
 }
 
+export const serverSideApply = (path: string, body: KubeObject, fieldManager: string): MemberRequest => ({
+  method: 'PATCH',
+  path: `${path}?fieldManager=${fieldManager}&force=true`,
+  contentType: 'application/apply-patch+yaml',
+  body,
+})
+
 export async function writeSaved(api: MemberApi, state: Saved): Promise<void> {
   const apply = (path: string, body: KubeObject): Promise<MemberResponse> =>
-    api({
-      method: 'PATCH',
-      path: `${path}?fieldManager=hubless-agent&force=true`,
-      contentType: 'application/apply-patch+yaml',
-      body,
-    })
+    api(serverSideApply(path, body, 'hubless-agent'))
   const secret = {
     apiVersion: 'v1',
     kind: 'Secret',
@@ -74,8 +80,10 @@ export async function writeSaved(api: MemberApi, state: Saved): Promise<void> {
   }
   let response = await apply(SECRET_PATH, secret)
   if (response.status === 404) {
-    bodyOf(await apply(NAMESPACE_PATH, { apiVersion: 'v1', kind: 'Namespace', metadata: { name: SYSTEM_NAMESPACE } }))
+    requireSuccess(
+      await apply(NAMESPACE_PATH, { apiVersion: 'v1', kind: 'Namespace', metadata: { name: SYSTEM_NAMESPACE } }),
+    )
     response = await apply(SECRET_PATH, secret)
   }
-  bodyOf(response)
+  requireSuccess(response)
 }

@@ -5,6 +5,8 @@ import { labelValue, qualifiedName } from '../../shared/kube/names.ts'
 import type { Labels } from '../../shared/kube/object.ts'
 import { joinRequest, MAX_HEARTBEAT_SECONDS } from '../../shared/wire/join.ts'
 
+export const JOIN_TOKEN_VARIABLE = 'HUBLESS_JOIN_TOKEN'
+
 /** parse-duration skips what it does not understand, and reads a bare number as milliseconds. */
 const DURATION = /^(\d+(\.\d+)?(ms|[smhdw]))+$/
 

@@ -1,10 +1,11 @@
 import { existsSync, readFileSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { delimiter, dirname, join, resolve } from 'node:path'
-import { parse, YAMLParseError } from 'yaml'
 import * as z from 'zod'
 import { messageOf } from '../runtime/logger.ts'
 import { parseOrRefuse } from './errors.ts'
+import { Unreadable } from './syntax/document.ts'
+import { yamlDocuments } from './syntax/yaml-documents.ts'
 
 export type KubeconfigOptions = { kubeconfig?: string; context?: string }
 
@@ -56,11 +57,10 @@ export type KubeContext = { cluster: KubeCluster; user: KubeUser; namespace: str
 function readKubeconfig(file: string): Kubeconfig {
   let content: unknown
   try {
-    content = parse(readFileSync(file, 'utf8'), { logLevel: 'error' })
+    content = yamlDocuments(readFileSync(file, 'utf8'))[0]?.value
   } catch (error) {
-    // A YAML error quotes its line, which may hold a token.
-    const why = error instanceof YAMLParseError ? `bad YAML at line ${error.linePos?.[0].line}` : messageOf(error)
-    throw new Error(`cannot read kubeconfig ${file}: ${why}`)
+    const where = error instanceof Unreadable ? `, line ${error.line}` : ''
+    throw new Error(`cannot read kubeconfig ${file}${where}: ${messageOf(error)}`)
   }
   return parseOrRefuse(kubeconfigIn(dirname(file)), content ?? {}, { kind: 'kubeconfig', name: file })
 }

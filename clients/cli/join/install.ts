@@ -1,0 +1,34 @@
+import type { MemberApi, MemberRequest } from '../../../shared/applier/member-api.ts'
+import { get, messageIn, succeeded } from '../../../shared/applier/requests.ts'
+import { describeRef, refOf } from '../../../shared/kube/object.ts'
+import { serverSideApply } from '../../agent/identity.ts'
+import { DEPLOYMENT_PATH, type Placed, roleBinding, TOKEN_PATH } from './manifests.ts'
+
+const applying = ({ path, object }: Placed): MemberRequest => serverSideApply(path, object, 'hubless-join')
+
+async function send(api: MemberApi, { object }: Placed, request: MemberRequest): Promise<void> {
+  const response = await api(request)
+  if (succeeded(response)) return
+  const advice =
+    response.status === 403 ? '\nInstalling the agent takes a member kubeconfig with cluster-admin rights.' : ''
+  throw new Error(`the member refused ${describeRef(refOf(object))}: ${messageIn(response)}${advice}`)
+}
+
+/** A dry run of the write that takes the most rights, so that too few leave nothing half installed. */
+export function checkRights(api: MemberApi): Promise<void> {
+  const request = applying(roleBinding)
+  return send(api, roleBinding, { ...request, path: `${request.path}&dryRun=All` })
+}
+
+export async function installedToken(api: MemberApi): Promise<string | undefined> {
+  const encoded = ((await get(api, TOKEN_PATH))?.data as { token?: string } | undefined)?.token
+  return encoded && atob(encoded)
+}
+
+/** Returns whether that starts a new pod. */
+export async function install(api: MemberApi, manifests: Placed[]): Promise<boolean> {
+  const currentSpec = async (): Promise<string> => JSON.stringify((await get(api, DEPLOYMENT_PATH))?.spec)
+  const before = await currentSpec()
+  for (const manifest of manifests) await send(api, manifest, applying(manifest))
+  return before !== (await currentSpec())
+}
