@@ -6,7 +6,7 @@ import { get } from 'node:https'
 import { join } from 'node:path'
 import { buffer } from 'node:stream/consumers'
 import fc from 'fast-check'
-import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest'
+import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest'
 import { StatusError } from '../../shared/kube/errors.ts'
 import { readManifests } from '../../shared/kube/manifests.ts'
 import { joinApiVersion } from '../../shared/kube/object.ts'
@@ -15,8 +15,9 @@ import { applyMergePatch } from '../../shared/kube/patch/merge-patch.ts'
 import { recordUpdate, serverSideApply } from '../../shared/kube/patch/server-side-apply.ts'
 import { applyStrategicPatch } from '../../shared/kube/patch/strategic.ts'
 import { decodeProtobuf } from '../../shared/kube/protobuf.ts'
-import { builtinResources, builtinSchema, withObjectMeta } from '../../shared/kube/schema/builtin.ts'
+import { builtinComponents, builtinResources, builtinSchema, withObjectMeta } from '../../shared/kube/schema/builtin.ts'
 import { conform } from '../../shared/kube/schema/conform.ts'
+import type { Json } from '../support/api-client.ts'
 import { type Cluster, startClusters } from '../support/clusters.ts'
 import { BUILTIN_OBJECTS, CONFORM_CASES, WIDGET_SCHEMA, YAML_ODDITIES } from '../support/kube-cases.ts'
 import { kubectl } from '../support/kubectl.ts'
@@ -79,6 +80,30 @@ const keyed = (key, values, fields) =>
     selector: (item) => item[key],
     minLength: 1,
   })
+
+test('kubectl explains a kind from the published components', async () => {
+  const tag = { 'x-kubernetes-group-version-kind': { group: 'apps', version: 'v1', kind: 'Deployment' } }
+  const documents = {
+    '/openapi/v3': { paths: { 'apis/apps/v1': { serverRelativeURL: '/apps' } } },
+    '/apps': {
+      paths: { '/apis/apps/v1/deployments': { get: tag } },
+      components: { schemas: builtinComponents('apps/v1') },
+    },
+  }
+  const server = createServer(async ({ url }, response) => {
+    const document = documents[url.split('?')[0]] ?? (await cluster.get(url))
+    response.setHeader('content-type', 'application/json').end(JSON.stringify(document))
+  }).listen(0, '127.0.0.1')
+  await once(server, 'listening')
+  onTestFinished(() => server.close())
+  const explain = async (...flags) => {
+    const text = await kubectl(cluster.kubeconfig)(['explain', 'deployments', '--recursive', ...flags])
+    return text.match(/^ +\w+\t<.*/gm)
+  }
+  const real = await explain()
+  expect(real.length).toBeGreaterThan(500)
+  expect(await explain(`--server=http://127.0.0.1:${server.address().port}`)).toEqual(real)
+})
 
 describe('conform', () => {
   test.each(CONFORM_CASES)('custom kind: $name', async ({ spec }) => {
@@ -217,7 +242,7 @@ describe('field management', () => {
 
   /** Does each write on the server and here, both from the server's last state. */
   async function replay(collection, schema, writes) {
-    let live
+    let live: Json
     for (const { manager, applied, force = false, patch } of writes) {
       if (!applied && !live) continue
       const path = `${collection}/${(applied ?? live).metadata.name}?fieldManager=${manager}`

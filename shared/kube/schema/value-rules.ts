@@ -59,11 +59,20 @@ const format: Rule = (value, { format, 'x-hubless-builtin': builtin }) => {
   return check && typeof value === 'string' && !check.safeParse(value).success ? `must be ${name}` : undefined
 }
 
+const MAX_LISTED_CHOICES = 30
+const enums = new WeakMap<Schema, { texts: Set<string>; message: string }>()
+
 const choices: Rule = (value, schema) => {
   const allowed = schema.const === undefined ? schema.enum : [schema.const]
-  if (!allowed?.length || allowed.includes(value)) return undefined
-  const texts = allowed.map(canonicalJson)
-  return texts.includes(canonicalJson(value)) ? undefined : `Unsupported value: supported values: ${texts.join(', ')}`
+  if (!allowed?.length) return undefined
+  let known = enums.get(schema)
+  if (!known) {
+    const texts = allowed.map(canonicalJson)
+    const listed = texts.length > MAX_LISTED_CHOICES ? [...texts.slice(0, MAX_LISTED_CHOICES), '...'] : texts
+    known = { texts: new Set(texts), message: `Unsupported value: supported values: ${listed.join(', ')}` }
+    enums.set(schema, known)
+  }
+  return known.texts.has(canonicalJson(value)) ? undefined : known.message
 }
 
 const bounds: Rule = (value, { minimum, maximum, exclusiveMinimum, exclusiveMaximum, multipleOf }) => {

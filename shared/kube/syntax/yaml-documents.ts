@@ -18,6 +18,7 @@ type ReaderState = State & { tag: string | null }
 const REWORDED: [RegExp, string][] = [
   [/^unidentified alias/, "an alias has no anchor; put a value that starts with '*' in quotes"],
   [/\btag\b/i, "a tag is unknown or does not fit; put a value that starts with '!' in quotes"],
+  [/^end of the stream/, 'malformed YAML: stray text, such as a code fence, a // comment or a non-breaking space'],
   [/^duplicated mapping key/, DUPLICATE_KEY],
   [/^nesting exceeded/, TOO_DEEP],
   [/^merge keys exceeded/, `merge keys copy over ${MAX_MERGED_KEYS} entries`],

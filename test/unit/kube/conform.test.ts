@@ -37,6 +37,12 @@ describe('a custom kind', () => {
     expect(causes[0].message).toBe('is too long to check against its pattern')
   })
 
+  test('lists only the start of a long enum', () => {
+    const items = { type: 'integer', enum: Array.from({ length: 50_000 }, (_, at) => at) }
+    const { causes } = check(Array(50_000).fill(-1), { type: 'array', items })
+    expect(causes[0].message).toMatch(/supported values: 0, 1, .*, 29, \.\.\.$/)
+  })
+
   test('has at most 100 findings', () => {
     expect(check(Array(500).fill(1), { type: 'array', items: { type: 'string' } }).causes).toHaveLength(100)
   })

@@ -60,6 +60,7 @@ test.each([
   ['apiVersion: v1\nkind: List\nitems: [hunter2]', 'line 1: items[0]: expected a Kubernetes object'],
   ['{"a": 1,\n"\\u0061": "hunter2"}', 'line 2: duplicate key'],
   ['{"a": 1,\n"b": "hunter2" "c"}', "line 2: malformed JSON: expected ',' or '}'"],
+  [`\`\`\`yaml\n${yaml('a')}`, 'line 1: malformed YAML: stray text'],
   ['resources: [a.yaml]', 'line 1: this is a kustomization'],
   ['apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization', 'line 1: this is a kustomization'],
 ])('refuses %j', (text, expected) => {
@@ -95,7 +96,7 @@ test('JSON is accepted exactly when JSON.parse accepts it', () => {
   fc.assert(
     fc.property(fc.json(), fc.nat(), fc.constantFrom('', ...'",:[]{}\\0-.\n'), (valid, at, inserted) => {
       const text = `[${valid.slice(0, at % valid.length)}${inserted}${valid.slice(at % valid.length)}]`
-      let expected
+      let expected: unknown
       try {
         expected = JSON.parse(text)
       } catch {
