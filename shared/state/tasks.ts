@@ -11,7 +11,7 @@ const inWorkspace = z.object({ workspace: z.string() })
 
 /** A key to reconcile. It carries no state: its consumer reads the present. */
 export const task = z.discriminatedUnion('kind', [
-  inWorkspace.extend({ kind: z.enum(['follow', 'deletions', 'housekeeping']) }),
+  inWorkspace.extend({ kind: z.enum(['follow', 'deletions', 'housekeeping', 'collect']) }),
   inWorkspace.extend({ kind: z.literal('members'), shard: z.int() }),
   inWorkspace.extend({ kind: z.enum(['decide', 'status']), placement: z.string() }),
   inWorkspace.extend({ kind: z.literal('deliver'), placement: z.string(), shard: z.int() }),

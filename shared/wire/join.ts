@@ -11,6 +11,7 @@ export const CHALLENGE_PATH = '/v1/credentials/challenge'
 /** `POST`: trades the signed challenge for a credential. The first credential and every renewal come this way. */
 export const CREDENTIAL_PATH = '/v1/credentials'
 
+export const DEFAULT_CREDENTIAL_SECONDS = 24 * 60 * 60
 export const MAX_HEARTBEAT_SECONDS = 600
 export const heartbeatSeconds = z.int().min(1).max(MAX_HEARTBEAT_SECONDS)
 

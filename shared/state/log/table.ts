@@ -32,7 +32,8 @@ class ObjectIndex<T> {
 }
 
 /** The object that a change is about, in its newest form. */
-export const subjectOf = ({ before, after }: Change): KubeObject => (after ?? before) as KubeObject
+export const subjectOf = ({ before, after }: Pick<Change, 'before' | 'after'>): KubeObject =>
+  (after ?? before) as KubeObject
 
 /** A workspace's objects in memory. */
 export class ObjectTable extends ObjectIndex<KubeObject> implements ObjectView {

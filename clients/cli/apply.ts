@@ -1,0 +1,102 @@
+import { type Command, Option } from 'commander'
+import { describeRef, type KubeObject, refOf } from '../../shared/kube/object.ts'
+import { systemClock } from '../../shared/runtime/clock.ts'
+import { type ApplyReply, applyReply, MAX_APPLY_MIB, MAX_BODY_BYTES, uploadReply } from '../../shared/wire/admin.ts'
+import { parseSeconds } from '../agent/options.ts'
+import { connectHub, type HubClient, type HubOptions, hubCommand, print, progress } from './hub-client.ts'
+import { readManifestFiles } from './manifest-files.ts'
+import { type Waiting, waitForPlacements } from './placements.ts'
+
+/** Leaves room for the rest of the request. */
+const PART_BYTES = MAX_BODY_BYTES - 4096
+
+type Flags = HubOptions & {
+  filename: string[]
+  recursive?: boolean
+  namespace?: string
+  dryRun?: boolean
+  wait?: boolean
+  for: Waiting['goal']
+  timeout: number
+}
+
+function inParts(objects: KubeObject[]): KubeObject[][] {
+  const parts: KubeObject[][] = []
+  let room = 0
+  let total = 0
+  for (const object of objects) {
+    const bytes = Buffer.byteLength(JSON.stringify(object)) + 1
+    if (bytes > PART_BYTES)
+      throw new Error(
+        `${describeRef(refOf(object))} is over the limit of ${MAX_BODY_BYTES / 2 ** 20} MiB for one object`,
+      )
+    total += bytes
+    if (total > MAX_APPLY_MIB * 2 ** 20)
+      throw new Error(`the objects are over the limit of ${MAX_APPLY_MIB} MiB for one apply`)
+    if (bytes > room) {
+      parts.push([])
+      room = PART_BYTES
+    }
+    parts.at(-1)?.push(object)
+    room -= bytes
+  }
+  return parts
+}
+
+/** The files are the truth, so their fields are taken over from whoever set them last. */
+export async function applyObjects(
+  hub: HubClient,
+  all: KubeObject[],
+  { namespace = hub.namespace, dryRun }: Pick<Flags, 'namespace' | 'dryRun'> = {},
+): Promise<ApplyReply> {
+  const parts = inParts(all)
+  const objects = parts.pop()
+  const uploads: string[] = []
+  for (const part of parts) uploads.push((await hub.post('/v1/uploads', { objects: part }, uploadReply)).upload)
+  return hub.post('/v1/apply', { uploads, objects, namespace, force: true, dryRun }, applyReply)
+}
+
+async function run(flags: Flags): Promise<void> {
+  const objects = await readManifestFiles(flags.filename, flags.recursive ?? false)
+  const hub = connectHub(flags)
+  const reply = await applyObjects(hub, objects, flags)
+  const outcomes = reply.objects
+    .map(({ ref, outcome }) => `${describeRef(ref)} ${outcome}${flags.dryRun ? ' (dry run)' : ''}`)
+    .join('\n')
+  if (!flags.wait) return print(flags, reply, outcomes)
+
+  const say = (line: string): void => progress(flags, line)
+  say(outcomes)
+  const waited = await waitForPlacements(hub, reply.placements, {
+    goal: flags.for,
+    timeoutSeconds: flags.timeout,
+    clock: systemClock,
+    say,
+  })
+  const ending = waited.placements.map(
+    ({ name, counts }) =>
+      `${name}: ${counts.applied}/${counts.targets} applied, ${counts.ready}/${counts.targets} ready`,
+  )
+  print(
+    flags,
+    { objects: reply.objects, ...waited },
+    ending.join('\n') || 'No placement selects these objects, so no member gets them.',
+  )
+  if (waited.failure) throw new Error(waited.failure)
+}
+
+export const applyCommand = (): Command =>
+  hubCommand('apply')
+    .description('store manifests on the hub, all of them or none')
+    .requiredOption(
+      '-f, --filename <path>',
+      'a file, a directory, or - for stdin; may be repeated',
+      (path, earlier: string[] = []) => [...earlier, path],
+    )
+    .option('-R, --recursive', 'read directories below those named too')
+    .option('-n, --namespace <name>', "for objects that name none (default: the context's)")
+    .addOption(new Option('--dry-run', 'check everything and store nothing').conflicts('wait'))
+    .option('--wait', 'follow each member until it has the objects and they are ready')
+    .addOption(new Option('--for <goal>', 'what --wait waits for').choices(['ready', 'applied']).default('ready'))
+    .addOption(new Option('--timeout <duration>', 'how long --wait waits').argParser(parseSeconds).default(300, '5m'))
+    .action(run)

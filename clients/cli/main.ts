@@ -1,0 +1,31 @@
+#!/usr/bin/env node
+import { Command } from 'commander'
+import packageJson from '../../package.json' with { type: 'json' }
+import { messageOf } from '../../shared/runtime/logger.ts'
+import { agentCommand } from '../agent/command.ts'
+import { applyCommand } from './apply.ts'
+import { joinCommand } from './join/command.ts'
+import { memberCommands } from './members.ts'
+import { statusCommand } from './status.ts'
+import { printable } from './text.ts'
+import { tokenCommand } from './token.ts'
+import { upCommand } from './up.ts'
+
+const program = new Command('hubless').description(packageJson.description).version(packageJson.version)
+const commands = [
+  upCommand(),
+  tokenCommand(),
+  joinCommand(),
+  agentCommand(),
+  applyCommand(),
+  statusCommand(),
+  ...memberCommands(),
+]
+for (const command of commands) program.addCommand(command)
+
+try {
+  await program.parseAsync()
+} catch (error) {
+  // A hub that failed to start may still hold its socket, so the process is ended, once its output has drained.
+  process.stderr.write(`error: ${printable(messageOf(error))}\n`, () => process.stdout.write('', () => process.exit(1)))
+}

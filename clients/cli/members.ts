@@ -1,0 +1,92 @@
+import { type Command, Option } from 'commander'
+import { SECOND, systemClock } from '../../shared/runtime/clock.ts'
+import { type LeaveReply, leaveReply, memberOverview } from '../../shared/wire/admin.ts'
+import { parseMemberName, parseSeconds } from '../agent/options.ts'
+import { connectHub, type HubClient, type HubOptions, hubCommand, isNotFound, print } from './hub-client.ts'
+
+const POLL_MS = 250
+
+type LeaveFlags = HubOptions & { force?: boolean; removeWorkloads?: boolean; timeout: number }
+
+const ACTIONS = {
+  revoke: ["end a member's credential; its objects stay", 'is revoked; its agent needs a new join token'],
+  replace: [
+    'let a rebuilt cluster join under the name of the old one',
+    'may be replaced: the next cluster to join under this name takes it',
+  ],
+  accept: [
+    'let a holding agent follow this new or restored hub',
+    'will follow this hub, and may now change and prune what it holds',
+  ],
+}
+
+const memberCommand = (name: string): Command =>
+  hubCommand(name).argument('<member>', "the member's name", parseMemberName)
+
+const actionCommand = ([action, [description = '', outcome]]: [string, string[]]): Command =>
+  memberCommand(action)
+    .description(description)
+    .action(async (name: string, flags: HubOptions) => {
+      print(
+        flags,
+        await connectHub(flags).post(`/v1/members/${name}/${action}`, {}, memberOverview),
+        `${name} ${outcome}`,
+      )
+    })
+
+/** `apps/Deployment/shop/web` as `Deployment shop/web`. */
+const describeIdentity = (identity: string): string => identity.replace(/^[^/]*\/([^/]+)\/\/?/, '$1 ')
+
+function describeLeftBehind(name: string, leftBehind: LeaveReply['leftBehind']): string {
+  const lines = leftBehind.flatMap(({ placement, removing, count, objects }) => [
+    `  ${placement}${removing ? ': its removal was never confirmed' : ''}`,
+    ...objects.map((identity) => `    ${describeIdentity(identity)}`),
+    ...(count > objects.length ? [`    and ${count - objects.length} more`] : []),
+  ])
+  return [`${name} has left the fleet.`, ...(lines.length ? ['Left behind on it:', ...lines] : [])].join('\n')
+}
+
+export async function leaveFleet(
+  hub: HubClient,
+  name: string,
+  { force, removeWorkloads, timeout }: LeaveFlags,
+): Promise<LeaveReply> {
+  const deadline = systemClock.now() + timeout * SECOND
+  const step = (): Promise<LeaveReply> => hub.post(`/v1/members/${name}/leave`, { force, removeWorkloads }, leaveReply)
+  const isGone = (): Promise<boolean> =>
+    hub.get(`/v1/members/${name}`).then(
+      () => false,
+      (error) => isNotFound(error) || Promise.reject(error),
+    )
+
+  let reply = await step()
+  for (;;) {
+    const isRemoving = removeWorkloads && reply.leftBehind.length > 0
+    if (reply.done || (!isRemoving && (await isGone()))) return { ...reply, done: true }
+    if (systemClock.now() > deadline) {
+      const what = isRemoving
+        ? `removed ${reply.leftBehind.map(({ placement }) => placement).join(', ')}`
+        : 'confirmed that it has stopped'
+      throw new Error(
+        `the agent of ${name} has not ${what} within ${timeout} s; if the cluster is gone, run \`hubless leave ${name} --force\``,
+      )
+    }
+    await systemClock.sleep(POLL_MS)
+    if (isRemoving) reply = await step()
+  }
+}
+
+const leaveCommand = (): Command =>
+  memberCommand('leave')
+    .description('take a member out of the fleet; what was placed on it stays')
+    .option('--force', 'do not wait for its agent, as for a cluster that is gone')
+    .addOption(new Option('--remove-workloads', 'first remove what was placed on it').conflicts('force'))
+    .addOption(
+      new Option('--timeout <duration>', 'how long to wait for its agent').argParser(parseSeconds).default(90, '90s'),
+    )
+    .action(async (name: string, flags: LeaveFlags) => {
+      const reply = await leaveFleet(connectHub(flags), name, flags)
+      print(flags, reply, describeLeftBehind(name, reply.leftBehind))
+    })
+
+export const memberCommands = (): Command[] => [leaveCommand(), ...Object.entries(ACTIONS).map(actionCommand)]

@@ -1,0 +1,69 @@
+import { type Clock, SECOND } from '../../shared/runtime/clock.ts'
+import { type PlacementDetail, placementDetail } from '../../shared/wire/admin.ts'
+import { type HubClient, withAfter } from './hub-client.ts'
+import { oneLine } from './text.ts'
+
+const POLL_MS = 250
+/** A member often refuses an object until a CRD or webhook beside it is up, so a failure must last to end the wait. */
+const FAILURE_PATIENCE_MS = 15 * SECOND
+
+/** With every one of its members. */
+export async function readPlacement(hub: HubClient, id: string): Promise<PlacementDetail> {
+  const path = `/v1/placements/${id.split('/').map(encodeURIComponent).join('/')}`
+  let whole = await hub.get(path, placementDetail)
+  while (whole.next !== undefined) {
+    const page = await hub.get(withAfter(path, whole.next), placementDetail)
+    const current = whole.current && page.current && whole.revision === page.revision
+    whole = { ...page, current, items: whole.items.concat(page.items) }
+  }
+  return whole
+}
+
+export type Waiting = { goal: 'ready' | 'applied'; timeoutSeconds: number; clock: Clock; say(line: string): void }
+export type Waited = { placements: PlacementDetail[]; failure?: string }
+
+/** Follows the placements until each of their members has reached the goal, or it is clear that one will not. */
+export async function waitForPlacements(
+  hub: HubClient,
+  ids: string[],
+  { goal, timeoutSeconds, clock, say }: Waiting,
+): Promise<Waited> {
+  const deadline = clock.now() + timeoutSeconds * SECOND
+  const reached = ['Ready', 'Removed', ...(goal === 'applied' ? ['Applied'] : [])]
+  const said = new Map<string, string>()
+  let onlyFailuresSince: number | undefined
+
+  for (;;) {
+    const placements = await Promise.all(ids.map((id) => readPlacement(hub, id)))
+    const current = placements.filter((placement) => placement.current)
+    const members = current.flatMap(({ id, name, items }) =>
+      items.map(({ member, progress, message }) => ({
+        key: `${id} ${member}`,
+        progress,
+        line: oneLine(`${name} on ${member}: ${progress}${message ? ` (${message})` : ''}`),
+      })),
+    )
+    for (const { key, line } of members) {
+      if (said.get(key) !== line) say(line)
+      said.set(key, line)
+    }
+
+    const unplaced = current.find(({ scheduled }) => scheduled.status === 'False')
+    if (unplaced) return { placements, failure: `placement ${unplaced.name}: ${unplaced.scheduled.message}` }
+
+    const behind = members.filter(({ progress }) => !reached.includes(progress))
+    const isSettled = placements.every((placement) => placement.current && placement.applied.status === 'True')
+    if (isSettled && !behind.length) return { placements }
+
+    const onlyFailures = behind.length > 0 && behind.every(({ progress }) => progress === 'Failed')
+    onlyFailuresSince = onlyFailures ? (onlyFailuresSince ?? clock.now()) : undefined
+    const gaveUp = onlyFailuresSince !== undefined && clock.now() - onlyFailuresSince > FAILURE_PATIENCE_MS
+    if (gaveUp || clock.now() > deadline) {
+      const why = behind[0]
+        ? `${behind[0].line}${behind[1] ? `, and ${behind.length - 1} more` : ''}`
+        : placements.map(({ scheduled }) => scheduled.message).join('; ')
+      return { placements, failure: gaveUp ? why : `not ${goal} after ${timeoutSeconds} s: ${why}` }
+    }
+    await clock.sleep(POLL_MS)
+  }
+}

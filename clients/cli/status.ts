@@ -1,0 +1,120 @@
+import type { Command } from 'commander'
+import { systemClock } from '../../shared/runtime/clock.ts'
+import {
+  type HubNotices,
+  hubNotices,
+  type MemberOverview,
+  memberOverview,
+  type PlacementDetail,
+  type PlacementOverview,
+  placementOverview,
+} from '../../shared/wire/admin.ts'
+import { connectHub, getAll, type HubClient, type HubOptions, hubCommand, print } from './hub-client.ts'
+import { readPlacement } from './placements.ts'
+import { ago, oneLine, table } from './text.ts'
+
+export type FleetStatus = HubNotices & { members: MemberOverview[]; placements: PlacementOverview[] }
+
+export async function readStatus(hub: HubClient): Promise<FleetStatus> {
+  const [members, placements, notices] = await Promise.all([
+    getAll(hub, '/v1/members', memberOverview),
+    getAll(hub, '/v1/placements', placementOverview),
+    hub.get('/v1/notices', hubNotices),
+  ])
+  return { members, placements, ...notices }
+}
+
+const memberTable = (members: MemberOverview[], now: number): string =>
+  table(
+    ['MEMBER', 'STATE', 'HEALTH', 'LAST SEEN', 'NODES', 'CPU', 'MEMORY', 'LABELS'],
+    members.map(({ name, state, health, lastHeartbeat, resources, labels }) => [
+      ...[name, state, health.reason, ago(lastHeartbeat, now)],
+      ...[resources?.nodes, resources?.allocatable.cpu, resources?.allocatable.memory].map((value) =>
+        String(value ?? '-'),
+      ),
+      Object.entries(labels)
+        .map((label) => label.join('='))
+        .join(','),
+    ]),
+  )
+
+const verdictOn = ({ scheduled, applied }: PlacementOverview): PlacementOverview['applied'] =>
+  scheduled.status === 'True' ? applied : scheduled
+
+const placementTable = (placements: PlacementOverview[]): string =>
+  table(
+    ['PLACEMENT', 'KIND', 'STATUS', 'OBJECTS', 'APPLIED', 'READY'],
+    placements.map((placement) => {
+      const { name, kind, objects, counts } = placement
+      return [
+        name,
+        kind,
+        verdictOn(placement).reason,
+        `${objects}`,
+        `${counts.applied}/${counts.targets}`,
+        `${counts.ready}/${counts.targets}`,
+      ]
+    }),
+  )
+
+function concernsOf({ scheduled, applied, counts }: PlacementOverview): string[] {
+  const isStuck = counts.failed + counts.unknown + counts.removing > 0
+  return [...(scheduled.status === 'True' ? [] : [scheduled.message]), ...(isStuck ? [applied.message] : [])]
+}
+
+const section = (title: string, lines: string[]): string[] =>
+  lines.length ? [[title, ...lines.map((line) => `  ${oneLine(line)}`)].join('\n')] : []
+
+export function describeStatus({ members, placements, errors, events }: FleetStatus, now: number): string {
+  const attention = [
+    ...errors.map((error) => `hub: ${error}`),
+    ...members.flatMap(({ name, state, health, warnings }) =>
+      [...(health.status === 'True' || state === 'Left' ? [] : [health.message]), ...warnings].map(
+        (text) => `member ${name}: ${text}`,
+      ),
+    ),
+    ...placements.flatMap((placement) => concernsOf(placement).map((text) => `placement ${placement.name}: ${text}`)),
+  ]
+  return [
+    members.length ? memberTable(members, now) : 'No members yet. Add one with `hubless join`.',
+    placements.length ? placementTable(placements) : 'No placements yet.',
+    ...section('Needs attention:', attention),
+    ...section(
+      'Recent events:',
+      events.map(({ time, about, message }) => `${ago(time, now)}, ${about}: ${message}`),
+    ),
+  ].join('\n\n')
+}
+
+function describePlacement(placement: PlacementDetail, now: number): string {
+  const rows = placement.items.map(({ member, progress, counts, reportedAt, message = '' }) => [
+    ...[member, progress, counts ? `${counts.ready}/${counts.objects}` : '-'],
+    ...[ago(reportedAt, now), message],
+  ])
+  return [
+    placementTable([placement]),
+    ...(rows.length ? [table(['MEMBER', 'PROGRESS', 'OBJECTS READY', 'LAST REPORT', 'MESSAGE'], rows)] : []),
+    ...section('Needs attention:', concernsOf(placement)),
+  ].join('\n\n')
+}
+
+async function run(name: string | undefined, flags: HubOptions): Promise<void> {
+  const hub = connectHub(flags)
+  if (name === undefined) {
+    const status = await readStatus(hub)
+    return print(flags, status, describeStatus(status, systemClock.now()))
+  }
+  const found = (await getAll(hub, '/v1/placements', placementOverview)).filter(
+    (each) => each.name === name || each.id === name,
+  )
+  if (!found[0]) throw new Error(`there is no placement "${name}"`)
+  if (found[1]) throw new Error(`"${name}" could be any of ${found.map(({ id }) => id).join(', ')}`)
+  const placement = await readPlacement(hub, found[0].id)
+  print(flags, placement, describePlacement(placement, systemClock.now()))
+}
+
+export const statusCommand = (): Command =>
+  hubCommand('status')
+    .description('show members and placements, or one placement member by member')
+    .argument('[placement]')
+    .action(run)

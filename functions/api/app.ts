@@ -1,0 +1,58 @@
+import type { Hono } from 'hono'
+import { getPath } from 'hono/utils/url'
+import { authenticate } from '../../shared/auth/authenticate.ts'
+import type { Hub } from '../../shared/hub.ts'
+import { forbidden } from '../../shared/kube/errors.ts'
+import { MEMBERS, type Member } from '../../shared/members/member.ts'
+import { withHeartbeats } from '../../shared/members/overlay.ts'
+import type { Overlay } from '../../shared/objects/kind.ts'
+import { sourceOf } from '../../shared/placements/dialect.ts'
+import { withWholeStatus } from '../../shared/placements/overlay.ts'
+import { ROOT_WORKSPACE, type Workspace } from '../../shared/workspace.ts'
+import { bearerOf, httpFunction } from '../http.ts'
+import { applyRoutes } from './apply.ts'
+import type { Authenticated } from './context.ts'
+import { kubernetesApi } from './kubernetes/app.ts'
+import { memberRoutes } from './members.ts'
+import { placementRoutes } from './placements.ts'
+import { tokenRoutes } from './tokens.ts'
+
+const WORKSPACE_PREFIX = /^\/clusters\/([^/]+)(?=\/)/
+
+const overlayOf =
+  (ws: Workspace): Overlay =>
+  async ({ collection }, stored) => {
+    if (collection === MEMBERS) return withHeartbeats(ws, stored as Member[])
+    const source = sourceOf(ws.dialects, collection)
+    return source ? withWholeStatus(ws, source, stored) : stored
+  }
+
+/** What people and their tools call: the Kubernetes API, and hubless's own routes. */
+export const apiFunction = (hub: Hub): Hono<Authenticated> =>
+  httpFunction<Authenticated>(hub.logger, (request) => getPath(request).replace(WORKSPACE_PREFIX, ''))
+    .on('GET', ['/healthz', '/livez'], (c) => c.text('ok'))
+    .get('/readyz', async (c) => {
+      await hub.open(ROOT_WORKSPACE).log.read()
+      return c.text('ok')
+    })
+    .use(async (c, next) => {
+      const bearer = bearerOf(c)
+      const ws = hub.open(WORKSPACE_PREFIX.exec(getPath(c.req.raw))?.[1] ?? ROOT_WORKSPACE)
+      c.set('ws', ws)
+      c.set('caller', {
+        ...(await authenticate(ws, bearer, hub.settings.adminTokenHash)),
+        log: ws.log,
+        overlay: overlayOf(ws),
+      })
+      await next()
+    })
+    .use('/v1/*', (c, next) => {
+      if (!c.var.caller.isAdmin)
+        throw forbidden(`User "${c.var.caller.user.username}" is a member's agent, and this route is for admins`)
+      return next()
+    })
+    .route('/v1', tokenRoutes(hub.settings))
+    .route('/v1', memberRoutes)
+    .route('/v1', placementRoutes)
+    .route('/v1', applyRoutes)
+    .route('/', kubernetesApi(hub))

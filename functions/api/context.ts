@@ -1,0 +1,17 @@
+import type { Principal } from '../../shared/auth/authenticate.ts'
+import type { Caller } from '../../shared/objects/caller.ts'
+import type { Workspace } from '../../shared/workspace.ts'
+
+export type Authenticated = { Variables: { caller: Caller & Principal; ws: Workspace } }
+
+/** One page of a list that is ordered by `key`. */
+export function pageAfter<T>(
+  all: T[],
+  key: (item: T) => string,
+  after: string | undefined,
+  size: number,
+): { items: T[]; next?: string } {
+  const rest = all.filter((item) => after === undefined || key(item) > after).sort((a, b) => (key(a) < key(b) ? -1 : 1))
+  const items = rest.slice(0, size)
+  return { items, next: rest.length > size ? key(items[size - 1] as T) : undefined }
+}

@@ -1,0 +1,37 @@
+import { Hono } from 'hono'
+import { actOnMember, leave, MEMBER_ACTIONS, requireMember } from '../../shared/members/actions.ts'
+import { listMembers } from '../../shared/members/member.ts'
+import { withHeartbeats } from '../../shared/members/overlay.ts'
+import { overviewOfMember } from '../../shared/members/overview.ts'
+import { leaveRequest } from '../../shared/wire/admin.ts'
+import { readBody } from '../http.ts'
+import { type Authenticated, pageAfter } from './context.ts'
+
+const MEMBERS_PER_PAGE = 500
+
+export const memberRoutes = new Hono<Authenticated>()
+  .get('/members', async (c) => {
+    const { ws } = c.var
+    const members = listMembers(await ws.log.read())
+    const { items, next } = pageAfter(members, ({ metadata }) => metadata.name, c.req.query('after'), MEMBERS_PER_PAGE)
+    return c.json({ items: (await withHeartbeats(ws, items)).map(overviewOfMember), next })
+  })
+
+  .get('/members/:name', async (c) => {
+    const { ws } = c.var
+    const [member] = (await withHeartbeats(ws, [requireMember(await ws.log.read(), c.req.param('name'))])).map(
+      overviewOfMember,
+    )
+    return c.json(member)
+  })
+
+  .post('/members/:name/leave', async (c) => {
+    const request = await readBody(c, leaveRequest, 'the leave request')
+    return c.json(await leave(c.var.ws, c.var.caller.user.username, c.req.param('name'), request))
+  })
+
+for (const action of Object.keys(MEMBER_ACTIONS) as (keyof typeof MEMBER_ACTIONS)[]) {
+  memberRoutes.post(`/members/:name/${action}`, async (c) =>
+    c.json(overviewOfMember(await actOnMember(c.var.ws, c.var.caller.user.username, c.req.param('name'), action))),
+  )
+}

@@ -1,0 +1,64 @@
+import type { Context, Hono } from 'hono'
+import * as z from 'zod'
+import { authenticateMember, parseCredential } from '../shared/auth/member-credential.ts'
+import { parseOrRefuse } from '../shared/kube/errors.ts'
+import { recordHeartbeat } from '../shared/members/heartbeat.ts'
+import type { Lease } from '../shared/members/lease.ts'
+import { readWorkBlobs, readWorks } from '../shared/placements/agent-works.ts'
+import { storeReports } from '../shared/placements/reports.ts'
+import type { Logger } from '../shared/runtime/logger.ts'
+import type { OpenStorage } from '../shared/storage.ts'
+import { DOORBELL_PATH, HEARTBEAT_PATH, heartbeatRequest } from '../shared/wire/heartbeat.ts'
+import type { MemberId } from '../shared/wire/join.ts'
+import {
+  BLOBS_PATH,
+  blobsRequest,
+  REPORTS_PATH,
+  reportsRequest,
+  WORKS_PATH,
+  worksRequest,
+} from '../shared/wire/works.ts'
+import type { WorkspaceStorage } from '../shared/workspace.ts'
+import { bearerOf, httpFunction, readBody } from './http.ts'
+
+const doorbellQuery = z.object({ after: z.coerce.number().int().min(0) })
+
+/** All that a member's credential is good for: its lease, its works and their blobs, and its reports. */
+export function heartbeatFunction({ open, logger }: { open: OpenStorage; logger: Logger }): Hono {
+  async function authenticate(c: Context): Promise<{ ws: WorkspaceStorage; member: MemberId; lease: Lease }> {
+    const credential = parseCredential(bearerOf(c))
+    const ws = open(credential.member.workspace)
+    return { ws, member: credential.member, lease: await authenticateMember(ws, credential) }
+  }
+
+  return httpFunction(logger)
+    .post(HEARTBEAT_PATH, async (c) => {
+      const credential = parseCredential(bearerOf(c))
+      const request = await readBody(c, heartbeatRequest, 'the heartbeat')
+      return c.json(await recordHeartbeat(open(credential.member.workspace), credential, request))
+    })
+
+    .post(WORKS_PATH, async (c) => {
+      const { ws, member, lease } = await authenticate(c)
+      const page = await readWorks(ws, member, await readBody(c, worksRequest, 'the works request'))
+      return c.json({ epoch: ws.epoch, sequence: lease.sequence, membership: lease.membership, ...page })
+    })
+
+    .post(BLOBS_PATH, async (c) => {
+      const { ws, member } = await authenticate(c)
+      return c.json(await readWorkBlobs(ws, member, await readBody(c, blobsRequest, 'the blobs request')))
+    })
+
+    .post(REPORTS_PATH, async (c) => {
+      const { ws, member } = await authenticate(c)
+      await storeReports(ws, member, (await readBody(c, reportsRequest, 'the reports')).reports)
+      return c.json({})
+    })
+
+    .get(DOORBELL_PATH, async (c) => {
+      const { ws, member, lease } = await authenticate(c)
+      if (!ws.doorbell.wait) return c.notFound()
+      const { after } = parseOrRefuse(doorbellQuery, c.req.query(), { kind: 'the query' })
+      return c.json({ rings: await ws.doorbell.wait(member, { after, latest: lease.sequence }, c.req.raw.signal) })
+    })
+}

@@ -1,0 +1,43 @@
+import type { Hub } from '../shared/hub.ts'
+import { reconcileMembers } from '../shared/members/reconcile-members.ts'
+import { decide } from '../shared/placements/decide.ts'
+import { deliver } from '../shared/placements/deliver.ts'
+import { writeStatus } from '../shared/placements/status.ts'
+import type { Consumer } from '../shared/state/queue.ts'
+import { type Task, task } from '../shared/state/tasks.ts'
+import { type Outcome, runTask } from '../shared/state/wake-ups.ts'
+import { collectBlobs } from '../shared/upkeep/collect.ts'
+import { followLog } from '../shared/upkeep/follow.ts'
+import { continueDeletions, keepHouse } from '../shared/upkeep/housekeeping.ts'
+import type { Workspace } from '../shared/workspace.ts'
+
+function runPass(ws: Workspace, each: Task, deadline: number): Promise<Outcome> {
+  switch (each.kind) {
+    case 'follow':
+      return followLog(ws)
+    case 'members':
+      return reconcileMembers(ws, each.shard)
+    case 'decide':
+      return decide(ws, each.placement)
+    case 'deliver':
+      return deliver(ws, each, deadline)
+    case 'status':
+      return writeStatus(ws, each.placement)
+    case 'deletions':
+      return continueDeletions(ws)
+    case 'housekeeping':
+      return keepHouse(ws, deadline)
+    case 'collect':
+      return collectBlobs(ws)
+  }
+}
+
+export const reconcileFunction =
+  (hub: Hub): Consumer =>
+  async (body) => {
+    const woken = task.parse(JSON.parse(body))
+    const ws = hub.open(woken.workspace)
+    // The log's entries carry their own wake-ups, so following it needs no task item.
+    if (woken.kind === 'follow') await followLog(ws)
+    else await runTask(ws, (each, deadline) => runPass(ws, each, deadline), woken)
+  }

@@ -1,0 +1,51 @@
+import { join } from 'node:path'
+import type { Clock } from '../../shared/runtime/clock.ts'
+import type { Random } from '../../shared/runtime/random.ts'
+import type { LocalPorts } from './runtime.ts'
+import { openSqliteQueues } from './sqlite-queue.ts'
+import { openSqliteStore } from './sqlite-store.ts'
+
+const QUEUE_OPTIONS = { visibilitySeconds: 60, maxReceives: 10 }
+
+export type AwsResources = { table: string; reconcileQueueUrl: string; applyQueueUrl: string }
+
+export type Backend = Pick<LocalPorts, 'store' | 'reconcileQueue' | 'applyQueue'> & {
+  /** Resolves once every write so far would survive a power cut. */
+  synced(): Promise<void>
+  close(): Promise<void>
+}
+
+export function sqliteBackend(dir: string, clock: Clock): Backend {
+  const store = openSqliteStore(join(dir, 'state.db'))
+  const queues = openSqliteQueues(join(dir, 'queues.db'), { clock, ...QUEUE_OPTIONS })
+  return {
+    store,
+    reconcileQueue: queues.queue('reconcile'),
+    applyQueue: queues.queue('apply'),
+    synced: store.synced,
+    close: async () => void (await Promise.all([queues.close(), store.close()])),
+  }
+}
+
+export async function awsBackend(
+  { table, reconcileQueueUrl, applyQueueUrl }: AwsResources,
+  random: Random,
+): Promise<Backend> {
+  // Only a hub that uses the SDK pays for loading it.
+  const [{ dynamoClient, sqsClient }, { dynamoStore }, { sqsQueue }] = await Promise.all([
+    import('../aws/clients.ts'),
+    import('../aws/dynamo-store.ts'),
+    import('../aws/sqs-queue.ts'),
+  ])
+  const [dynamo, sqs] = [dynamoClient(), sqsClient()]
+  return {
+    store: dynamoStore({ client: dynamo, table }),
+    reconcileQueue: sqsQueue({ client: sqs, url: reconcileQueueUrl, random }),
+    applyQueue: sqsQueue({ client: sqs, url: applyQueueUrl, random }),
+    synced: async () => undefined,
+    async close() {
+      dynamo.destroy()
+      sqs.destroy()
+    },
+  }
+}

@@ -1,0 +1,63 @@
+import { getPath } from 'hono/utils/url'
+import { apiFunction } from '../../functions/api/app.ts'
+import { applyFunction } from '../../functions/apply.ts'
+import { heartbeatFunction } from '../../functions/heartbeat.ts'
+import { joinFunction } from '../../functions/join.ts'
+import { reconcileFunction } from '../../functions/reconcile.ts'
+import { sweepFunction } from '../../functions/sweep.ts'
+import { DIALECTS } from '../../shared/dialects/index.ts'
+import { type Hub, openHub, type Settings } from '../../shared/hub.ts'
+import { messageOf } from '../../shared/runtime/logger.ts'
+import type { Inbox, Queue } from '../../shared/state/queue.ts'
+import type { Ports } from '../../shared/workspace.ts'
+import { ROUTES } from '../routes.ts'
+import { localDoorbell } from './doorbell.ts'
+import { pollQueue } from './poller.ts'
+
+const RECONCILE_CONCURRENCY = 16
+const APPLY_CONCURRENCY = 64
+
+export type LocalPorts = Omit<Ports, 'doorbell'> & { reconcileQueue: Queue & Inbox; applyQueue: Queue & Inbox }
+
+export type Runtime = {
+  hub: Hub
+  fetch(request: Request): Response | Promise<Response>
+  sweep(): Promise<void>
+  /** Finishes the messages in hand. */
+  stop(): Promise<void>
+}
+
+/** Every function in this process, each behind the trigger that AWS would give it. */
+export async function startRuntime(ports: LocalPorts, settings: Settings, sweepMs: number): Promise<Runtime> {
+  const { clock, logger, reconcileQueue, applyQueue } = ports
+  const hub = await openHub({ ...ports, doorbell: localDoorbell(clock) }, settings, DIALECTS)
+  const apps = { api: apiFunction(hub), join: joinFunction(hub), heartbeat: heartbeatFunction(hub) }
+  const sweep = sweepFunction(hub)
+  const stopping = new AbortController()
+  const { signal } = stopping
+
+  async function keepSweeping(): Promise<void> {
+    while (!signal.aborted) {
+      await sweep().catch((error) => logger.error({ error: messageOf(error) }, 'a sweep failed'))
+      await clock.sleep(sweepMs, signal)
+    }
+  }
+  const loops = Promise.all([
+    pollQueue(
+      { ...ports, inbox: reconcileQueue, consume: reconcileFunction(hub), concurrency: RECONCILE_CONCURRENCY },
+      signal,
+    ),
+    pollQueue({ ...ports, inbox: applyQueue, consume: applyFunction(hub), concurrency: APPLY_CONCURRENCY }, signal),
+    keepSweeping(),
+  ])
+
+  return {
+    hub,
+    sweep,
+    fetch: (request) => apps[ROUTES.get(getPath(request)) ?? 'api'].fetch(request),
+    async stop() {
+      stopping.abort()
+      await loops
+    },
+  }
+}

@@ -1,0 +1,107 @@
+import { once } from 'node:events'
+import { mkdirSync } from 'node:fs'
+import { createServer, type Server } from 'node:https'
+import { type AddressInfo, isIPv6 } from 'node:net'
+import { resolve } from 'node:path'
+import { getRequestListener } from '@hono/node-server'
+import { adminKubeconfig } from '../../shared/kube/admin-kubeconfig.ts'
+import { MINUTE } from '../../shared/runtime/clock.ts'
+import { digest } from '../../shared/runtime/digest.ts'
+import type { Ports } from '../../shared/workspace.ts'
+import { type AwsResources, awsBackend, type Backend, sqliteBackend } from './backend.ts'
+import { ensureCertificates } from './certificates.ts'
+import { readSettings, writePrivateFile, writeSettings } from './data-dir.ts'
+import { type Runtime, startRuntime } from './runtime.ts'
+
+const USUAL_PORT = 7443
+/** Longer than the default heartbeat period, so that a beat costs no TLS handshake. */
+const KEEP_ALIVE_MS = 2 * MINUTE
+/** A whole fleet may reconnect at once. The kernel caps it further. */
+const BACKLOG = 8192
+const LOOPBACK_FOR: Record<string, string> = { '0.0.0.0': '127.0.0.1', '::': '::1' }
+
+export type ServerOptions = {
+  dataDir: string
+  host: string
+  port?: number
+  advertise?: string
+  aws?: AwsResources
+  /** In place of the key in the data directory, for hubs that share a table. */
+  encryptionKey?: string
+  sweepMs: number
+  credentialSeconds: number
+}
+
+export type LocalHub = { url: string; advertised: string; kubeconfig: string; stop(): Promise<void> }
+
+async function listen(server: Server, host: string, port: number | undefined): Promise<number> {
+  try {
+    await once(server.listen({ host, port: port ?? USUAL_PORT, backlog: BACKLOG }), 'listening')
+    return (server.address() as AddressInfo).port
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== 'EADDRINUSE') throw error
+    // A port that agents may know already is never swapped for another.
+    if (port !== undefined) throw new Error(`port ${port} on ${host} is in use; free it, or choose another with --port`)
+    return listen(server, host, 0)
+  }
+}
+
+/** Nothing that was read or written leaves this process before it is on disk. */
+async function answerDurably(runtime: Runtime, backend: Backend, request: Request): Promise<Response> {
+  const response = await runtime.fetch(request)
+  await backend.synced()
+  if (!request.url.includes('watch=') || !response.body) return response
+  const afterSync = new TransformStream({
+    transform: async (chunk, next) => next.enqueue(await backend.synced().then(() => chunk)),
+  })
+  return new Response(response.body.pipeThrough(afterSync), response)
+}
+
+/** The whole control plane, on HTTPS. */
+export async function startServer(
+  options: ServerOptions,
+  deps: Pick<Ports, 'clock' | 'random' | 'logger'>,
+): Promise<LocalHub> {
+  const { host, advertise, aws, sweepMs, credentialSeconds } = options
+  const dir = resolve(options.dataDir)
+  mkdirSync(dir, { recursive: true, mode: 0o700 })
+  // First, since opening SQLite also locks the directory against a second hub.
+  const backend = aws ? await awsBackend(aws, deps.random) : sqliteBackend(dir, deps.clock)
+
+  const kept = readSettings(dir, deps.random)
+  const ownHost = LOOPBACK_FOR[host] ?? host
+  const hosts = [ownHost, 'localhost', '127.0.0.1', ...(advertise ? [new URL(advertise).hostname] : [])]
+  const { caPem, caPin, certPem, keyPem } = await ensureCertificates(dir, hosts, deps.clock)
+  const server = createServer({ cert: certPem, key: keyPem, keepAliveTimeout: KEEP_ALIVE_MS })
+  const port = await listen(server, host, options.port || (kept.port ?? options.port))
+  writeSettings(dir, { ...kept, port })
+
+  const url = `https://${isIPv6(ownHost) ? `[${ownHost}]` : ownHost}:${port}`
+  const advertised = advertise ?? url
+  const settings = {
+    encryptionKey: Buffer.from(options.encryptionKey ?? kept.encryptionKey, 'base64'),
+    adminTokenHash: digest(kept.adminToken),
+    url: advertised,
+    privateCa: { pem: caPem, pin: caPin },
+    credentialSeconds,
+  }
+  const starting = startRuntime({ ...deps, ...backend }, settings, sweepMs)
+  server.on(
+    'request',
+    getRequestListener(async (request) => answerDurably(await starting, backend, request)),
+  )
+  const runtime = await starting
+
+  const kubeconfig = resolve(dir, 'kubeconfig')
+  writePrivateFile(kubeconfig, adminKubeconfig({ server: url, token: kept.adminToken, caPem }))
+  return {
+    url,
+    advertised,
+    kubeconfig,
+    async stop() {
+      server.close().closeAllConnections()
+      await runtime.stop()
+      await backend.close()
+    },
+  }
+}

@@ -1,0 +1,21 @@
+import * as z from 'zod'
+import type { Message } from '../state/queue.ts'
+import { type DoorbellAddress, type Ring, ring } from '../wire/heartbeat.ts'
+import { type MemberId, memberId } from '../wire/join.ts'
+
+/** Tells a waiting agent that there is news. Only a hint: without it, the next heartbeat says the same. */
+export type Doorbell = {
+  addressFor(member: MemberId): Promise<DoorbellAddress | undefined>
+  ring(member: MemberId, ring: Ring): Promise<void>
+  /**
+   * Where the hub holds the long poll itself: the rings past `after`, or none once `signal` aborts or the wait ends.
+   * `latest` is the lease's sequence, which may have been rung before this process started.
+   */
+  wait?(member: MemberId, sequences: { after: number; latest: number }, signal: AbortSignal): Promise<Ring[]>
+}
+
+export const applyTask = z.object({ member: memberId, ring })
+export type ApplyTask = z.infer<typeof applyTask>
+
+/** One FIFO group per member, so that none waits for another. */
+export const applyMessage = (task: ApplyTask): Message => ({ group: task.member.uid, body: JSON.stringify(task) })

@@ -1,0 +1,80 @@
+import { findJoinToken, type StoredToken, useJoinToken } from '../auth/join-token.ts'
+import { conflict, forbidden } from '../kube/errors.ts'
+import { timestamp } from '../kube/object.ts'
+import type { Draft } from '../state/object-view.ts'
+import type { JoinRequest, JoinToken } from '../wire/join.ts'
+import {
+  getMember,
+  HUBLESS_API_VERSION,
+  LEAVE_FINALIZER,
+  listMembers,
+  MEMBERS,
+  type Member,
+  memberSpec,
+  stateOf,
+} from './member.ts'
+
+function checkNameIsFree(member: Member, request: JoinRequest, token: StoredToken): void {
+  const { name, deletionTimestamp } = member.metadata
+  const enrolment = member.status?.enrolment
+  if (deletionTimestamp) {
+    throw conflict(`the member "${name}" is being deleted; \`hubless leave ${name} --force\` frees the name now`)
+  }
+  if (enrolment && enrolment.clusterUid !== request.clusterUid && !enrolment.replaceable) {
+    throw conflict(
+      `the name "${name}" is taken: another cluster (a different kube-system UID) has joined under it. ` +
+        `If that cluster was rebuilt, an admin can allow this one with \`hubless replace ${name}\``,
+    )
+  }
+  // Otherwise a revoked agent that still has a many-use token would let itself back in.
+  if (enrolment?.revokedAt && token.spec.issuedAt < enrolment.revokedAt && !enrolment.replaceable) {
+    throw forbidden(`the member "${name}" was revoked after this join token was issued: it needs a new token`)
+  }
+}
+
+/** Two members on one cluster would prune each other's objects. */
+function checkClusterIsFree(draft: Draft, { name, clusterUid }: JoinRequest): void {
+  const twin = listMembers(draft).find(
+    (member) =>
+      member.status?.enrolment?.clusterUid === clusterUid &&
+      member.metadata.name !== name &&
+      stateOf(member) !== 'Left',
+  )?.metadata.name
+  if (twin) throw conflict(`this cluster has already joined as "${twin}"; \`hubless leave ${twin}\` frees it`)
+}
+
+const newMember = ({ name, heartbeatSeconds }: JoinRequest, now: number, uid: string): Member => ({
+  apiVersion: HUBLESS_API_VERSION,
+  kind: 'Member',
+  metadata: { name, uid, generation: 1, creationTimestamp: timestamp(now), finalizers: [LEAVE_FINALIZER] },
+  spec: memberSpec.parse({ heartbeatSeconds }),
+})
+
+/** Gives the member's name to the cluster and key in `request`, or throws to say why not. */
+export function enrol(
+  draft: Draft,
+  presented: JoinToken,
+  request: JoinRequest,
+  fresh: { now: number; uid: string },
+): Member {
+  const { name, clusterUid, publicKey } = request
+  const token = findJoinToken(draft, presented)
+  const existing = getMember(draft, name)
+  const before = existing?.status?.enrolment
+  // A repeat after a lost reply. It grants nothing: a credential takes the private key.
+  if (existing && before?.publicKey === publicKey && before.clusterUid === clusterUid && !before.revokedAt)
+    return existing
+
+  useJoinToken(draft, token, name, fresh.now)
+  if (existing) checkNameIsFree(existing, request, token)
+  checkClusterIsFree(draft, request)
+
+  const member = existing ?? newMember(request, fresh.now, fresh.uid)
+  // An agent has a say in its labels once, and never against an admin's.
+  const labels = { ...(before ? {} : request.labels), ...member.metadata.labels, ...token.spec.memberLabels }
+  return draft.put(MEMBERS, {
+    ...member,
+    metadata: { ...member.metadata, labels: Object.keys(labels).length ? labels : undefined },
+    status: { enrolment: { clusterUid, publicKey, enrolledAt: timestamp(fresh.now) } },
+  }) as Member
+}

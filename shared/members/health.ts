@@ -1,0 +1,85 @@
+import { stampConditions, type Verdict } from '../kube/conditions.ts'
+import { timestamp } from '../kube/object.ts'
+import { SECOND } from '../runtime/clock.ts'
+import { type Facts, isSilent, type Lease, SILENT_AFTER_PERIODS } from './lease.ts'
+import { type CompanionAgent, isLeaving, type Member, NO_HEARTBEAT_YET, withStatus } from './member.ts'
+
+type Observed = { member: Member; facts?: Facts; silentSince?: string; isRevoked: boolean }
+
+const silence = (since: string): Verdict => ({
+  status: 'Unknown',
+  reason: 'Silent',
+  message: `no heartbeat since ${since}`,
+})
+
+function joined({ member, facts, isRevoked }: Observed): Verdict {
+  const { name } = member.metadata
+  if (isLeaving(member)) {
+    // With no agent that could still act, there is nobody to wait for.
+    if (!facts || facts.left || isRevoked) {
+      return { status: 'False', reason: 'Left', message: 'the member has left; what was placed on it stays' }
+    }
+    const message = `waiting for the agent to confirm that it has stopped; if the cluster is gone, run \`hubless leave ${name} --force\``
+    return { status: 'Unknown', reason: 'Leaving', message }
+  }
+  return facts && !facts.left
+    ? { status: 'True', reason: 'Joined', message: 'the agent has joined' }
+    : { status: 'Unknown', reason: 'Joining', message: 'waiting for an agent to join' }
+}
+
+function healthy({ member, facts, silentSince, isRevoked }: Observed): Verdict {
+  if (isRevoked) {
+    const message = "the agent's credential was revoked; it needs a new join token"
+    return { status: 'Unknown', reason: 'CredentialRevoked', message }
+  }
+  if (!facts) return NO_HEARTBEAT_YET
+  if (silentSince) return silence(silentSince)
+  if (facts.left) return { status: 'Unknown', reason: 'Left', message: 'the agent has stopped applying' }
+  if (!facts.problem)
+    return { status: 'True', reason: 'Healthy', message: 'the agent reaches both its cluster and the hub' }
+  const advice = facts.hold ? `; \`hubless accept ${member.metadata.name}\` lets it follow this hub` : ''
+  return { status: 'False', reason: facts.problem.reason, message: facts.problem.message + advice }
+}
+
+function clockInSync({ facts }: Observed): Verdict | undefined {
+  if (!facts) return undefined
+  return facts.skew
+    ? {
+        status: 'False',
+        reason: 'ClockSkew',
+        message: `the agent's clock is more than a minute ${facts.skew === 'ahead' ? 'ahead of' : 'behind'} the hub's`,
+      }
+    : { status: 'True', reason: 'ClockInSync', message: "the agent's clock is within a minute of the hub's" }
+}
+
+/** When a companion agent will count as silent. */
+export const silentAt = ({ lastHeartbeat }: CompanionAgent, { spec }: Member): number =>
+  // The timestamp is rounded down to a second.
+  Date.parse(lastHeartbeat) + (SILENT_AFTER_PERIODS * spec.heartbeatSeconds + 1) * SECOND
+
+function checkCompanion(agent: CompanionAgent, member: Member, now: number): CompanionAgent {
+  if (now < silentAt(agent, member)) return agent
+  const others = agent.conditions.filter(({ type }) => type !== 'Healthy')
+  const silent = stampConditions({ Healthy: silence(agent.lastHeartbeat) }, { previous: agent.conditions, now })
+  return { ...agent, conditions: [...others, ...silent] }
+}
+
+/** The member with the status that its lease justifies at `now`. */
+export function withObservedStatus(member: Member, lease: Lease | undefined, now: number): Member {
+  const facts: Facts | undefined = lease?.facts === undefined ? undefined : JSON.parse(lease.facts)
+  const silentSince = lease && isSilent(lease, now) ? timestamp(Number(lease.seenAt)) : undefined
+  const observed = { member, facts, silentSince, isRevoked: member.status?.enrolment?.revokedAt !== undefined }
+  const verdicts = { Joined: joined(observed), Healthy: healthy(observed), ClockInSync: clockInSync(observed) }
+
+  return withStatus(member, {
+    conditions: stampConditions(verdicts, {
+      previous: member.status?.conditions,
+      now,
+      generation: member.metadata.generation,
+    }),
+    agentVersion: facts?.agentVersion,
+    resources: facts?.resources ?? member.status?.resources,
+    hold: facts?.hold,
+    companionAgents: member.status?.companionAgents?.map((agent) => checkCompanion(agent, member, now)),
+  })
+}

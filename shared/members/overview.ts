@@ -1,0 +1,26 @@
+import { findCondition } from '../kube/conditions.ts'
+import type { MemberOverview } from '../wire/admin.ts'
+import { healthOf, type Member, stateOf } from './member.ts'
+
+export function overviewOfMember(member: Member): MemberOverview {
+  const { metadata, status } = member
+  const state = stateOf(member)
+  const clock = findCondition(status?.conditions, 'ClockInSync')
+  const leaving = state === 'Leaving' ? findCondition(status?.conditions, 'Joined') : undefined
+  return {
+    name: metadata.name,
+    uid: metadata.uid,
+    labels: metadata.labels ?? {},
+    state,
+    health: healthOf(member),
+    warnings: [
+      ...(leaving?.status === 'Unknown' ? [leaving.message] : []),
+      ...(clock?.status === 'False' ? [clock.message] : []),
+    ],
+    clusterUid: status?.enrolment?.clusterUid,
+    enrolledAt: status?.enrolment?.enrolledAt,
+    lastHeartbeat: status?.lastHeartbeat,
+    agentVersion: status?.agentVersion,
+    resources: status?.resources,
+  }
+}

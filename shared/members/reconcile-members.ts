@@ -1,0 +1,59 @@
+import { removeFinalizer, saveObject } from '../objects/save.ts'
+import { mapParallel } from '../runtime/parallel.ts'
+import type { Draft } from '../state/object-view.ts'
+import { exists, keyOf } from '../state/store.ts'
+import type { Outcome } from '../state/wake-ups.ts'
+import { HUB_AUTHOR, type Workspace } from '../workspace.ts'
+import { silentAt, withObservedStatus } from './health.ts'
+import { isRecorded, type Lease, readLeaseShard, shardOfMember, signature } from './lease.ts'
+import { syncLease } from './lease-settings.ts'
+import { getMember, LEAVE_FINALIZER, listMembers, MEMBERS, type Member, stateOf } from './member.ts'
+
+type Pair = { member: Member; lease: Lease | undefined }
+
+/** False if a member has changed since its lease was synced, and so was passed over. */
+function writeStatuses(draft: Draft, pairs: Pair[], now: number): boolean {
+  const current = pairs.filter(
+    ({ member: { metadata } }) =>
+      getMember(draft, metadata.name)?.metadata.resourceVersion === metadata.resourceVersion,
+  )
+  for (const { member, lease } of current) {
+    const next = withObservedStatus(member, lease, now)
+    if (next.metadata.deletionTimestamp && stateOf(next) === 'Left')
+      removeFinalizer(draft, MEMBERS, next, LEAVE_FINALIZER)
+    else saveObject(draft, MEMBERS, next)
+  }
+  return current.length === pairs.length
+}
+
+/** Brings one shard's leases in line with their Members, and the Members' status with their leases, in one commit. */
+export async function reconcileMembers(ws: Workspace, shard: number): Promise<Outcome> {
+  const { store, log, clock, workspace } = ws
+  // Leases first: a join commits the Member before the lease, so a lease without one is truly left over.
+  const leases = new Map((await readLeaseShard(store, workspace, shard)).map((lease) => [lease.sk, lease]))
+  const now = clock.now()
+  const members = listMembers(await log.read()).filter(({ metadata }) => shardOfMember(metadata.uid) === shard)
+
+  const pairs = await mapParallel(members, async (member) => ({
+    member,
+    lease: await syncLease(ws, member, leases.get(member.metadata.uid)),
+  }))
+  const complete = await log.commit({ author: HUB_AUTHOR }, (draft) => writeStatuses(draft, pairs, now))
+  if (!complete) return { unfinished: true }
+
+  const unrecorded = pairs.flatMap(({ lease }) => (lease && !isRecorded(lease, now) ? [lease] : []))
+  const updated = await mapParallel(unrecorded, (lease) =>
+    store.update(keyOf(lease), { set: { recorded: signature(lease, now) }, when: exists }),
+  )
+  // A heartbeat during this pass compared itself with the old record, and may have seen no reason to wake us.
+  const unfinished = updated.some((lease) => lease && !isRecorded(lease as Lease, now))
+
+  for (const { metadata } of members) leases.delete(metadata.uid)
+  await mapParallel([...leases.values()], (lease) => store.delete(keyOf(lease)))
+
+  const deadlines = members.flatMap(
+    (member) => member.status?.companionAgents?.map((agent) => silentAt(agent, member)) ?? [],
+  )
+  const ahead = deadlines.filter((time) => time > now)
+  return { unfinished, timer: ahead.length ? Math.min(...ahead) : undefined }
+}

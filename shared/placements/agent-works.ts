@@ -1,0 +1,89 @@
+import { LRUCache } from 'lru-cache'
+import { conflict, forbidden } from '../kube/errors.ts'
+import { mapParallel } from '../runtime/parallel.ts'
+import { type Blobs, MissingBlob } from '../state/blobs.ts'
+import type { Page } from '../state/store.ts'
+import type { MemberId } from '../wire/join.ts'
+import type { BlobsReply, BlobsRequest, Work, WorkContent, WorksReply, WorksRequest } from '../wire/works.ts'
+import type { WorkspaceStorage } from '../workspace.ts'
+import { blobsBeyond, storedNodes } from './revision.ts'
+import { type WorkItem, workKey } from './works.ts'
+
+const WORKS_PER_PAGE = 200
+/** With one more blob of the largest size on top, a reply still fits Lambda's payload limit. */
+const REPLY_CHARACTERS = 1024 * 1024
+const BLOBS_READ_AT_ONCE = 32
+
+/** Every address in a revision, by its root: what a member with that revision may read. */
+const readable = new LRUCache<string, Set<string>>({ maxSize: 200_000, sizeCalculation: ({ size }) => size })
+
+async function readWorkItems(
+  { store }: WorkspaceStorage,
+  member: MemberId,
+  { names, after }: WorksRequest,
+): Promise<Page<WorkItem>> {
+  const page = names
+    ? { items: await store.getMany(names.map((name) => workKey(member, name))) }
+    : await store.query({ pk: workKey(member, '').pk, after, limit: WORKS_PER_PAGE })
+  return { ...page, items: page.items.filter((item) => item && item.state !== 'gone') as WorkItem[] }
+}
+
+async function toWork(blobs: Blobs, { sk: name, placementUid, number, content }: WorkItem): Promise<Work> {
+  const version = { name, placementUid, number }
+  return content
+    ? { ...version, state: 'present', ...(await blobs.read<WorkContent>(content)) }
+    : { ...version, state: 'removed' }
+}
+
+/** The first of the blobs that fit a reply, and at least one. */
+async function readWithinBudget(blobs: Blobs, addresses: string[]): Promise<Record<string, string>> {
+  const texts: Record<string, string> = {}
+  let characters = 0
+  for (let start = 0; start < addresses.length; start += BLOBS_READ_AT_ONCE) {
+    const some = addresses.slice(start, start + BLOBS_READ_AT_ONCE)
+    for (const [at, text] of (await Promise.all(some.map((address) => blobs.get(address)))).entries()) {
+      if (characters > 0 && characters + text.length > REPLY_CHARACTERS) return texts
+      characters += text.length
+      texts[some[at] as string] = text
+    }
+  }
+  return texts
+}
+
+/** `have` is the agent's word: it may name a revision that has been collected, or one of another hub. */
+async function blobsToSend(blobs: Blobs, revision: string, have: string | undefined): Promise<string[]> {
+  try {
+    return await blobsBeyond(storedNodes(blobs), revision, have)
+  } catch (error) {
+    if (error instanceof MissingBlob && have) return blobsToSend(blobs, revision, undefined)
+    throw error
+  }
+}
+
+export async function readWorks(
+  ws: WorkspaceStorage,
+  member: MemberId,
+  request: WorksRequest,
+): Promise<Pick<WorksReply, 'works' | 'blobs' | 'next'>> {
+  const { items, next } = await readWorkItems(ws, member, request)
+  const works = await mapParallel(items, (item) => toWork(ws.blobs, item))
+  const lacking = await mapParallel(works, async (work) =>
+    work.state === 'present' ? blobsToSend(ws.blobs, work.revision, request.have[work.name]) : [],
+  )
+  return { works, blobs: await readWithinBudget(ws.blobs, [...new Set(lacking.flat())]), next }
+}
+
+export async function readWorkBlobs(
+  ws: WorkspaceStorage,
+  member: MemberId,
+  { work, revision, hashes }: BlobsRequest,
+): Promise<BlobsReply> {
+  const item = (await ws.store.get(workKey(member, work))) as WorkItem | undefined
+  const content = item?.content ? await ws.blobs.read<WorkContent>(item.content) : undefined
+  if (content?.revision !== revision) throw conflict('this member has no such work at that revision')
+
+  const allowed = readable.get(revision) ?? new Set(await blobsBeyond(storedNodes(ws.blobs), revision))
+  readable.set(revision, allowed)
+  if (!hashes.every((address) => allowed.has(address))) throw forbidden('hashes: not all are part of that revision')
+  return { blobs: await readWithinBudget(ws.blobs, hashes) }
+}

@@ -1,0 +1,61 @@
+import type { ObjectRef } from '../kube/object.ts'
+import { DAY } from '../runtime/clock.ts'
+import { mapParallel } from '../runtime/parallel.ts'
+import { openJson, sealJson } from '../state/payload.ts'
+import { type Item, isNew, type Key, queryAll } from '../state/store.ts'
+import { dueAt } from '../state/tasks.ts'
+import type { WorkspaceStorage } from '../workspace.ts'
+import type { Plan } from './plan.ts'
+
+/** Longer than a work's tombstone, so that a placement made again under the name always outnumbers it. */
+const KEEP_FINISHED_MS = 2 * DAY
+
+/** What the hub has resolved for one placement. Each is numbered, and replaces the last by compare-and-swap. */
+export type Decision = {
+  number: number
+  placementUid: string
+  generation: number
+  deleting: boolean
+  /** Why the placement is frozen at its last good revision. */
+  problem?: string
+  /** Why no member is chosen, or which named members are not in the fleet. */
+  remark?: string
+  revision?: string
+  /** The address of the `WorkContent` for `revision`. */
+  content?: string
+  objectCount: number
+  firstObjects: ObjectRef[]
+  shards: { plan: string; targets: number; removing: number; entries: number }[]
+  /** Nothing defines the placement any more, and no member has a work of it. */
+  finished: boolean
+}
+
+const decisionKey = (workspace: string, placement: string): Key => ({ pk: `decisions#${workspace}`, sk: placement })
+
+const decode = ({ cipher }: WorkspaceStorage, item: Item): Decision => openJson(cipher, item.data)
+
+export async function readDecision(ws: WorkspaceStorage, placement: string): Promise<Decision | undefined> {
+  const item = await ws.store.get(decisionKey(ws.workspace, placement))
+  return item && decode(ws, item)
+}
+
+export async function listDecisions(ws: WorkspaceStorage): Promise<Map<string, Decision>> {
+  const items = await queryAll(ws.store, { pk: decisionKey(ws.workspace, '').pk })
+  return new Map(items.map((item) => [item.sk, decode(ws, item)]))
+}
+
+/** False if `previous` is no longer the newest. */
+export function commitDecision(
+  ws: WorkspaceStorage,
+  placement: string,
+  next: Decision,
+  previous: Decision | undefined,
+): Promise<boolean> {
+  const key = decisionKey(ws.workspace, placement)
+  const expiry = next.finished && dueAt(key, ws.clock.now() + KEEP_FINISHED_MS)
+  const item = { ...key, number: next.number, data: sealJson(ws.cipher, next), ...expiry }
+  return ws.store.put(item, previous ? ['number', '=', previous.number] : isNew)
+}
+
+export const readPlans = ({ blobs }: WorkspaceStorage, decision: Decision | undefined): Promise<Plan[]> =>
+  mapParallel(decision?.shards ?? [], ({ plan }) => blobs.read<Plan>(plan))

@@ -1,0 +1,75 @@
+import { mapParallel } from '../runtime/parallel.ts'
+import type { Task } from '../state/tasks.ts'
+import type { Outcome } from '../state/wake-ups.ts'
+import type { Workspace } from '../workspace.ts'
+import { readDecision } from './decision.ts'
+import type { Entry, Plan } from './plan.ts'
+import { readReports, type StoredReport } from './reports.ts'
+import { readShardState, replaceShardState, type ShardState } from './shard-state.ts'
+import { STORED_LIST_LENGTH } from './summary.ts'
+import { progressOf, tallyOf } from './tally.ts'
+import { deliverWorks } from './works.ts'
+
+const WORKS_BETWEEN_DEADLINE_CHECKS = 128
+
+type Shard = { placement: string; shard: number }
+
+async function undelivered({ blobs }: Workspace, plan: Plan, state: ShardState | undefined): Promise<Entry[]> {
+  const delivered = state?.delivered === undefined ? [] : (await blobs.read<Plan>(state.delivered)).entries
+  const numbers = new Map(delivered.map(({ uid, number }) => [uid, number]))
+  return plan.entries.filter(({ uid, number }) => numbers.get(uid) !== number)
+}
+
+function summarise({ entries }: Plan, reports: ReadonlyMap<string, StoredReport>): Partial<ShardState> {
+  const finished = entries.filter((entry) => progressOf(entry, reports.get(entry.uid)) === 'Removed')
+  const kept = finished.flatMap(({ uid, name, state }) =>
+    state === 'removed'
+      ? (reports
+          .get(uid)
+          ?.notes()
+          .kept.map((note) => ({ ...note, member: name })) ?? [])
+      : [],
+  )
+  return {
+    tally: tallyOf(entries, reports, STORED_LIST_LENGTH),
+    finished: finished.map(({ uid, number }) => [uid, number]),
+    keptAtRemoval: kept.slice(0, STORED_LIST_LENGTH),
+  }
+}
+
+/** Writes the works that one shard's plan has changed, then counts its members' reports. */
+export async function deliver(ws: Workspace, where: Shard, deadline: number): Promise<Outcome> {
+  const { placement, shard } = where
+  // The state is read first, so that it can never have come from a later decision than this one.
+  const state = await readShardState(ws, placement, shard)
+  const decision = await readDecision(ws, placement)
+  const address = decision?.shards[shard]?.plan
+  if (!decision || !address) return {}
+  const plan = await ws.blobs.read<Plan>(address)
+
+  const changed = state?.delivered === address ? [] : await undelivered(ws, plan, state)
+  for (let count = state?.progress?.plan === address ? state.progress.count : 0; count < changed.length; ) {
+    await deliverWorks(ws, where, { ...plan, entries: changed.slice(count, count + WORKS_BETWEEN_DEADLINE_CHECKS) })
+    count += WORKS_BETWEEN_DEADLINE_CHECKS
+    if (count < changed.length && ws.clock.now() > deadline) {
+      await replaceShardState(ws, where, state, { ...state, progress: { plan: address, count } })
+      return { unfinished: true }
+    }
+  }
+
+  const reports = await readReports(ws, placement, shard)
+  const planned = new Set(plan.entries.map(({ uid }) => uid))
+  // The condition spares a report for a member that a later decision has added.
+  const stale = [...reports].flatMap(([uid, report]) => (planned.has(uid) ? [] : [report.key]))
+  await mapParallel(stale, (key) => ws.store.delete(key, ['number', '<=', decision.number]))
+
+  const next = plan.entries.length
+    ? { delivered: address, content: decision.content, ...summarise(plan, reports) }
+    : undefined
+  if (!(await replaceShardState(ws, where, state, next))) return { unfinished: true }
+
+  const key = { workspace: ws.workspace, placement }
+  const status: Task = { kind: 'status', ...key }
+  const downstream: Task[] = next?.finished?.length ? [{ kind: 'decide', ...key }] : []
+  return decision.shards.length === 1 ? { downstream, inline: status } : { downstream: [...downstream, status] }
+}

@@ -1,0 +1,123 @@
+import { identityOf, type KubeObject, refOf } from '../kube/object.ts'
+import { digest } from '../runtime/digest.ts'
+import { mapParallel } from '../runtime/parallel.ts'
+import type { Blobs } from '../state/blobs.ts'
+import type { RevisionNode } from '../wire/works.ts'
+import { toManifest } from './manifest.ts'
+import { Unplaceable } from './select.ts'
+
+export const MAX_REVISION_OBJECTS = 20_000
+export const MAX_REVISION_MIB = 64
+const LEAF_OBJECTS = 64
+const FAN_OUT = 16
+
+type Leaf = { object: KubeObject; identity: string; path: string; address: string; bytes: number }
+
+/** A hash tree worked out in memory. `text` gives any of its blobs, stored or not. */
+export type Revision = {
+  root: string
+  /** Ordered by identity. */
+  objects: KubeObject[]
+  nodes: Map<string, RevisionNode>
+  text(address: string): string
+}
+
+/** Reads a tree's node. */
+export type Nodes = (address: string) => RevisionNode | undefined | Promise<RevisionNode | undefined>
+
+const manifestText = (object: KubeObject): string => JSON.stringify(toManifest(object))
+
+// Stored objects never change, so each is serialised and hashed once, not once per pass.
+const knownLeaves = new WeakMap<KubeObject, Leaf>()
+
+function leafOf(blobs: Pick<Blobs, 'address'>, object: KubeObject): Leaf {
+  let leaf = knownLeaves.get(object)
+  if (!leaf) {
+    const text = manifestText(object)
+    const identity = identityOf(refOf(object))
+    leaf = { object, identity, path: digest(identity), address: blobs.address(text), bytes: Buffer.byteLength(text) }
+    knownLeaves.set(object, leaf)
+  }
+  return leaf
+}
+
+function checkSize(leaves: Leaf[]): void {
+  if (leaves.length > MAX_REVISION_OBJECTS) {
+    throw new Unplaceable(`it selects ${leaves.length} objects, and the limit is ${MAX_REVISION_OBJECTS}`)
+  }
+  const mebibytes = leaves.reduce((sum, { bytes }) => sum + bytes, 0) / 2 ** 20
+  if (mebibytes > MAX_REVISION_MIB) {
+    throw new Unplaceable(`it selects ${Math.ceil(mebibytes)} MiB of objects, and the limit is ${MAX_REVISION_MIB} MiB`)
+  }
+}
+
+/** An object's place depends on its identity alone, so an edit changes one path from leaf to root. */
+export function cutRevision(blobs: Pick<Blobs, 'address'>, objects: KubeObject[]): Revision {
+  const leaves = objects.map((object) => leafOf(blobs, object)).sort((a, b) => (a.identity < b.identity ? -1 : 1))
+  checkSize(leaves)
+  const nodes = new Map<string, RevisionNode>()
+
+  function build(below: Leaf[], depth: number): string {
+    let node: RevisionNode
+    if (below.length <= LEAF_OBJECTS) {
+      node = { objects: Object.fromEntries(below.map(({ identity, address }) => [identity, address])) }
+    } else {
+      const branches: Leaf[][] = Array.from({ length: FAN_OUT }, () => [])
+      for (const leaf of below) branches[leaf.path.charCodeAt(depth) % FAN_OUT]?.push(leaf)
+      const children = branches.flatMap((branch, at) => (branch.length ? [[at, build(branch, depth + 1)]] : []))
+      node = { children: Object.fromEntries(children) }
+    }
+    const address = blobs.address(JSON.stringify(node))
+    nodes.set(address, node)
+    return address
+  }
+
+  const root = build(leaves, 0)
+  const manifests = new Map(leaves.map(({ address, object }) => [address, object]))
+  return {
+    root,
+    objects: leaves.map(({ object }) => object),
+    nodes,
+    text: (address) =>
+      nodes.has(address) ? JSON.stringify(nodes.get(address)) : manifestText(manifests.get(address) as KubeObject),
+  }
+}
+
+export const storedNodes =
+  (blobs: Blobs): Nodes =>
+  (address) =>
+    blobs.read<RevisionNode>(address)
+
+/** The blobs of the tree at `root` that the tree at `known` does not have in the same place, parents first. */
+export async function blobsBeyond(nodes: Nodes, root: string, known?: string): Promise<string[]> {
+  if (root === known) return []
+  const [node, knownNode] = await Promise.all([nodes(root), known === undefined ? undefined : nodes(known)])
+  if (!node) return []
+  if ('objects' in node) {
+    const had = knownNode && 'objects' in knownNode ? knownNode.objects : {}
+    return [
+      root,
+      ...Object.entries(node.objects).flatMap(([identity, address]) => (had[identity] === address ? [] : address)),
+    ]
+  }
+  const had = knownNode && 'children' in knownNode ? knownNode.children : {}
+  const below = await Promise.all(
+    Object.entries(node.children).map(([at, child]) => blobsBeyond(nodes, child, had[at])),
+  )
+  return [root, ...below.flat()]
+}
+
+/** Stores or touches what `revision` newly refers to. The rest is reachable through `previousRoot`. */
+export async function storeRevision(blobs: Blobs, revision: Revision, previousRoot: string | undefined): Promise<void> {
+  const nodes: Nodes = (address) => revision.nodes.get(address) ?? storedNodes(blobs)(address)
+  await mapParallel(await blobsBeyond(nodes, revision.root, previousRoot), (address) =>
+    blobs.put(revision.text(address)),
+  )
+}
+
+/** Each object's `identityOf`. */
+export async function identitiesIn(blobs: Blobs, root: string): Promise<string[]> {
+  const node = await blobs.read<RevisionNode>(root)
+  if ('objects' in node) return Object.keys(node.objects)
+  return (await Promise.all(Object.values(node.children).map((child) => identitiesIn(blobs, child)))).flat()
+}

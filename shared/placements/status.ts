@@ -1,0 +1,24 @@
+import { saveObject } from '../objects/save.ts'
+import type { Outcome } from '../state/wake-ups.ts'
+import { HUB_AUTHOR, type Workspace } from '../workspace.ts'
+import { readDecision } from './decision.ts'
+import { findPlacement } from './dialect.ts'
+import { readShardStates } from './shard-state.ts'
+import { type Summary, summaryOf } from './summary.ts'
+
+export async function readSummary(ws: Workspace, name: string): Promise<Summary | undefined> {
+  const [decision, states] = await Promise.all([readDecision(ws, name), readShardStates(ws, name)])
+  return decision && summaryOf(decision, states)
+}
+
+/** Adds up the shards, and writes the result on the object that defines the placement. */
+export async function writeStatus(ws: Workspace, name: string): Promise<Outcome> {
+  const summary = await readSummary(ws, name)
+  await ws.log.commit({ author: HUB_AUTHOR, quiet: true }, (draft) => {
+    const defined = findPlacement(ws.dialects, draft, name)
+    if (!defined || defined.placement.uid !== summary?.placementUid) return
+    const { source, object } = defined
+    saveObject(draft, source.collection, { ...object, status: source.status(object, summary, ws.clock.now()) })
+  })
+  return {}
+}

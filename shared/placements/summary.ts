@@ -1,0 +1,103 @@
+import type { Verdict } from '../kube/conditions.ts'
+import type { KubeObject, ObjectRef } from '../kube/object.ts'
+import type { Decision } from './decision.ts'
+import type { ShardState } from './shard-state.ts'
+import { addTallies, NO_COUNTS, type Tally } from './tally.ts'
+
+/** Stored status holds counts and the start of each list. Whole lists are put together on read. */
+export const STORED_LIST_LENGTH = 20
+const MEMBERS_NAMED_IN_A_MESSAGE = 3
+
+/** A placement's status in the engine's terms. Each dialect says it again in its own. */
+export type Summary = Tally &
+  Pick<Decision, 'placementUid' | 'generation' | 'deleting' | 'problem' | 'remark' | 'revision' | 'objectCount'> & {
+    objects: ObjectRef[]
+    /** Some shard has yet to count the newest decision. */
+    settling: boolean
+    /** Why the hub's last pass over this placement failed. Added on read. */
+    error?: string
+  }
+
+export function summaryOf(decision: Decision, states: (ShardState | undefined)[]): Summary {
+  const { placementUid, generation, deleting, problem, remark, revision, objectCount, firstObjects, shards } = decision
+  const isCounted = shards.map(({ plan, entries }, at) => entries === 0 || states[at]?.delivered === plan)
+  const tallies = shards.map(({ targets, removing, entries }, at): Tally => {
+    const state = states[at]
+    // A tally of the same content stays roughly true while members come and go; one of other content is not.
+    if (entries > 0 && state?.tally && (isCounted[at] || state.content === decision.content)) return state.tally
+    return { counts: { ...NO_COUNTS, targets, pending: targets, removing }, targets: [], failures: [], delays: [] }
+  })
+  return {
+    ...{ placementUid, generation, deleting, problem, remark, revision, objectCount },
+    ...addTallies(tallies, STORED_LIST_LENGTH),
+    objects: firstObjects,
+    settling: isCounted.includes(false),
+  }
+}
+
+/** For a placement that no pass has got through yet. */
+export const undecidedSummary = ({ metadata }: KubeObject): Summary => ({
+  ...addTallies([], 0),
+  placementUid: metadata.uid ?? '',
+  generation: metadata.generation ?? 0,
+  deleting: metadata.deletionTimestamp !== undefined,
+  objectCount: 0,
+  objects: [],
+  settling: true,
+})
+
+function naming(parts: string[], total: number): string {
+  const shown = parts.slice(0, MEMBERS_NAMED_IN_A_MESSAGE)
+  return shown.length
+    ? `: ${[...shown, ...(total > shown.length ? [`${total - shown.length} more`] : [])].join('; ')}`
+    : ''
+}
+
+const delayed = ({ delays }: Summary, progress: string): string[] =>
+  delays.flatMap((delay) => (delay.progress === progress ? [`${delay.member} (${delay.message})`] : []))
+
+const plural = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`
+
+/** Whether the placement could be worked out, and came to something. */
+export function scheduledVerdict({
+  error,
+  problem,
+  remark,
+  deleting,
+  objectCount,
+  counts,
+  settling,
+}: Summary): Verdict {
+  const remarked = (message: string): string => (remark ? `${message}; ${remark}` : message)
+  if (error) return { status: 'Unknown', reason: 'HubError', message: `the hub is retrying after an error: ${error}` }
+  if (deleting) return { status: 'False', reason: 'Deleting', message: 'the placement is being deleted' }
+  if (problem) return { status: 'False', reason: 'Invalid', message: `${problem}; members keep what they have` }
+  if (objectCount === 0 && !settling)
+    return { status: 'False', reason: 'NoObjects', message: 'no object matches the resource selectors' }
+  if (counts.targets > 0) {
+    return {
+      status: 'True',
+      reason: 'Scheduled',
+      message: remarked(`${plural(objectCount, 'object')} for ${plural(counts.targets, 'member')}`),
+    }
+  }
+  return settling
+    ? { status: 'Unknown', reason: 'Scheduling', message: 'the members are being counted' }
+    : { status: 'False', reason: 'NoMembers', message: remarked('no member of the fleet matches the policy') }
+}
+
+/** True only if every target has confirmed what is wanted now, and can still be heard. */
+export function appliedVerdict(summary: Summary): Verdict {
+  const { counts, failures, revision } = summary
+  const { targets, applied, failed, unknown, removing } = counts
+  const parts = [
+    ...(targets ? [`${applied} of ${plural(targets, 'member')} applied revision ${revision?.slice(0, 8)}`] : []),
+    ...(failed ? [`${failed} failed${naming([...new Set(failures.map(({ member }) => member))], failed)}`] : []),
+    ...(unknown ? [`${unknown} unknown${naming(delayed(summary, 'Unknown'), unknown)}`] : []),
+    ...(removing ? [`waiting for removal from ${removing}${naming(delayed(summary, 'Removing'), removing)}`] : []),
+  ]
+  const message = parts.join('. ') || 'nothing is placed'
+  if (failed) return { status: 'False', reason: 'Failed', message }
+  const done = scheduledVerdict(summary).status === 'True' && applied === targets && !summary.settling
+  return done ? { status: 'True', reason: 'Applied', message } : { status: 'Unknown', reason: 'Pending', message }
+}

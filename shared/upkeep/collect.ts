@@ -1,0 +1,43 @@
+import { listDecisions } from '../placements/decision.ts'
+import type { Plan } from '../placements/plan.ts'
+import { blobsBeyond, storedNodes } from '../placements/revision.ts'
+import { readShardStates } from '../placements/shard-state.ts'
+import { DAY } from '../runtime/clock.ts'
+import { logPartition } from '../state/log/entries.ts'
+import { objectPartitions } from '../state/log/projections.ts'
+import { queryPages } from '../state/store.ts'
+import type { Outcome } from '../state/wake-ups.ts'
+import type { WorkContent } from '../wire/works.ts'
+import type { Workspace } from '../workspace.ts'
+
+/** Any failed read throws, so that nothing is collected on the strength of a partial answer. */
+async function reachableBlobs(ws: Workspace): Promise<Set<string>> {
+  const { store, blobs, workspace } = ws
+  const plans = new Set<string>()
+  const contents = new Set<string>()
+  for (const [name, { shards, content }] of await listDecisions(ws)) {
+    if (content) contents.add(content)
+    for (const { plan } of shards) plans.add(plan)
+    for (const state of await readShardStates(ws, name)) if (state?.delivered) plans.add(state.delivered)
+  }
+  for (const plan of plans) {
+    for (const { content } of (await blobs.read<Plan>(plan)).entries) if (content) contents.add(content)
+  }
+
+  const reachable = new Set([...plans, ...contents])
+  for (const content of contents) {
+    const { revision } = await blobs.read<WorkContent>(content)
+    for (const address of await blobsBeyond(storedNodes(blobs), revision)) reachable.add(address)
+  }
+  for (const pk of [logPartition(workspace), ...objectPartitions(workspace)]) {
+    for await (const items of queryPages(store, { pk })) {
+      for (const { blob } of items) if (typeof blob === 'string') reachable.add(blob)
+    }
+  }
+  return reachable
+}
+
+export async function collectBlobs(ws: Workspace): Promise<Outcome> {
+  await ws.blobs.collect(await reachableBlobs(ws))
+  return { timer: ws.clock.now() + DAY }
+}

@@ -1,0 +1,57 @@
+import { membersTask } from '../members/lease.ts'
+import { MEMBERS } from '../members/member.ts'
+import { DEFINITIONS, NAMESPACES } from '../objects/kind.ts'
+import { affectedPlacements } from '../placements/affected.ts'
+import { markFollowed } from '../state/log/entries.ts'
+import { advanceCursor, project, readCursor } from '../state/log/projections.ts'
+import { subjectOf } from '../state/log/table.ts'
+import type { Change, ObjectView } from '../state/object-view.ts'
+import { encodeTask, messageFor, type Task } from '../state/tasks.ts'
+import { type Outcome, wake } from '../state/wake-ups.ts'
+import { HUB_AUTHOR, type Workspace, writerFor } from '../workspace.ts'
+
+/** Whether a Namespace or CRD may have started, or may now finish, its deletion. */
+function movesDeletion(change: Change): boolean {
+  const isContainer = change.collection === NAMESPACES || change.collection === DEFINITIONS
+  return !change.after || (isContainer && change.after.metadata.deletionTimestamp !== undefined)
+}
+
+function downstreamOf(ws: Workspace, view: ObjectView, changes: Change[]): Task[] {
+  const { workspace } = ws
+  // What the hub writes to a Member comes from its lease, so it need not go back there.
+  const members = changes.filter(
+    ({ collection, author, after }) => collection === MEMBERS && (author !== HUB_AUTHOR || !after),
+  )
+  return [
+    ...[...affectedPlacements(ws, view, changes)].map((placement): Task => ({ kind: 'decide', workspace, placement })),
+    ...members.map((change) => membersTask({ workspace, uid: subjectOf(change).metadata.uid ?? '' })),
+    ...(changes.some(movesDeletion) ? [{ kind: 'deletions', workspace } as const] : []),
+  ]
+}
+
+async function runFollowUps(ws: Workspace, changes: Change[]): Promise<void> {
+  const writes = changes.flatMap((change) => ws.dialects.flatMap((dialect) => dialect.followUp?.(change) ?? []))
+  if (!writes.length) return
+  await ws.log.commit({ author: HUB_AUTHOR }, (draft) => {
+    for (const write of writes) write(writerFor(ws, draft))
+  })
+}
+
+/** Reads the log past the cursor: wakes what depends on each change, projects it, and only then moves the cursor. */
+export async function followLog(ws: Workspace): Promise<Outcome> {
+  const cursor = await readCursor(ws)
+  const view = await ws.log.read()
+  const head = view.position
+  if (head <= cursor) return {}
+  const entries = await ws.log.entriesFrom(cursor)
+  const changes = entries.flatMap((entry) => entry.changes)
+
+  await wake(ws, downstreamOf(ws, view, changes))
+  await Promise.all([runFollowUps(ws, changes), project(ws, changes)])
+  await markFollowed(ws, entries)
+  const reached = entries.at(-1)?.last ?? cursor
+  await advanceCursor(ws, reached)
+  if (reached < head)
+    await ws.reconcileQueue.send([messageFor(encodeTask({ kind: 'follow', workspace: ws.workspace }))])
+  return {}
+}

@@ -1,0 +1,31 @@
+import { describeRef, type ObjectRef } from '../kube/object.ts'
+import { LEASE_SHARDS } from '../members/lease.ts'
+import { EVENTS, isOurEvent } from '../objects/events.ts'
+import type { Task } from '../state/tasks.ts'
+import { readErrors } from '../state/wake-ups.ts'
+import type { HubNotices } from '../wire/admin.ts'
+import type { Workspace } from '../workspace.ts'
+
+const NEWEST_EVENTS = 10
+
+/** What belongs to no member or placement that still exists. */
+export async function readNotices({ store, log, workspace }: Workspace): Promise<HubNotices> {
+  const tasks: Task[] = [
+    ...(['deletions', 'housekeeping', 'collect'] as const).map((kind) => ({ kind, workspace })),
+    ...Array.from({ length: LEASE_SHARDS }, (_, shard): Task => ({ kind: 'members', workspace, shard })),
+  ]
+  const errors = (await readErrors(store, tasks)).flatMap((error, at) =>
+    error ? [`the ${tasks[at]?.kind} pass is failing: ${error}`] : [],
+  )
+  const events = (await log.read())
+    .list(EVENTS)
+    .filter(isOurEvent)
+    .sort((a, b) => Number(a.metadata.resourceVersion) - Number(b.metadata.resourceVersion))
+    .slice(-NEWEST_EVENTS)
+    .map(({ lastTimestamp = '', involvedObject, message = '' }) => ({
+      time: lastTimestamp,
+      about: describeRef(involvedObject as ObjectRef),
+      message,
+    }))
+  return { errors: [...new Set(errors)], events }
+}

@@ -1,0 +1,123 @@
+import * as z from 'zod'
+import { labels } from '../kube/names.ts'
+import { memberResources } from './heartbeat.ts'
+import { objectNote, objectRef, report } from './works.ts'
+
+// What the routes under /v1 say to people's tools. Lists come in pages: pass `next` back as `?after=`.
+
+const verdict = z.object({ status: z.enum(['True', 'False', 'Unknown']), reason: z.string(), message: z.string() })
+
+export const pageOf = <T extends z.ZodType>(item: T) => z.object({ items: z.array(item), next: z.string().optional() })
+
+export const tokenReply = z.object({ token: z.string(), id: z.string(), expiresAt: z.string() })
+
+export const memberOverview = z.object({
+  name: z.string(),
+  uid: z.string(),
+  labels,
+  state: z.enum(['Pending', 'Joined', 'Leaving', 'Left']),
+  health: verdict,
+  warnings: z.array(z.string()),
+  clusterUid: z.string().optional(),
+  enrolledAt: z.string().optional(),
+  lastHeartbeat: z.string().optional(),
+  agentVersion: z.string().optional(),
+  resources: memberResources.optional(),
+})
+export type MemberOverview = z.infer<typeof memberOverview>
+
+export const leaveRequest = z.strictObject({
+  /** Does not wait for the agent. */
+  force: z.boolean().default(false),
+  /** First removes what was placed. Repeat the call until `done`. */
+  removeWorkloads: z.boolean().default(false),
+})
+export type LeaveRequest = z.infer<typeof leaveRequest>
+
+export const leaveReply = z.object({
+  done: z.boolean(),
+  /** What the hub last told the member to hold. `objects` is cut short; `count` is not. */
+  leftBehind: z.array(
+    z.object({ placement: z.string(), removing: z.boolean(), count: z.int(), objects: z.array(z.string()) }),
+  ),
+})
+export type LeaveReply = z.infer<typeof leaveReply>
+
+const count = z.int()
+
+export const placementOverview = z.object({
+  /** As in `kubectl get ID`. */
+  id: z.string(),
+  kind: z.string(),
+  name: z.string(),
+  revision: z.string().optional(),
+  objects: count,
+  counts: z.object({
+    targets: count,
+    applied: count,
+    ready: count,
+    failed: count,
+    pending: count,
+    unknown: count,
+    removing: count,
+  }),
+  scheduled: verdict,
+  applied: verdict,
+})
+export type PlacementOverview = z.infer<typeof placementOverview>
+
+export const memberProgress = z.object({
+  member: z.string(),
+  progress: z.enum(['Pending', 'Applied', 'Ready', 'Failed', 'Unknown', 'Removing', 'Removed']),
+  message: z.string().optional(),
+  /** When the hub got the member's last report, which may be of an earlier revision. */
+  reportedAt: z.string().optional(),
+  /** The rest is from the report on what is wanted now, if there is one. */
+  counts: report.shape.counts.optional(),
+  failures: z.array(objectNote),
+  waiting: z.array(objectNote),
+  kept: z.array(objectNote),
+  observed: report.shape.observed,
+})
+export type MemberProgress = z.infer<typeof memberProgress>
+
+export const placementDetail = placementOverview.extend({
+  /** False until the hub has acted on every write so far. The rest may speak of older content until then. */
+  current: z.boolean(),
+  ...pageOf(memberProgress).shape,
+})
+export type PlacementDetail = z.infer<typeof placementDetail>
+
+export const hubNotices = z.object({
+  /** Passes that keep failing. */
+  errors: z.array(z.string()),
+  events: z.array(z.object({ time: z.string(), about: z.string(), message: z.string() })),
+})
+export type HubNotices = z.infer<typeof hubNotices>
+
+export const MAX_BODY_BYTES = 3 * 1024 * 1024
+/** One `apply`, as JSON. */
+export const MAX_APPLY_MIB = 32
+export const MAX_APPLY_OBJECTS = 20_000
+
+/** A set too large for one request goes up in parts, which do nothing until an `apply` names them. */
+export const uploadRequest = z.strictObject({ objects: z.array(z.unknown()) })
+export const uploadReply = z.object({ upload: z.string() })
+
+export const applyRequest = z.strictObject({
+  uploads: z.array(z.string().max(64)).max(64).default([]),
+  objects: z.array(z.unknown()).default([]),
+  /** For namespaced objects that name none. */
+  namespace: z.string().default('default'),
+  /** Takes over fields that another manager, such as kubectl, has set. */
+  force: z.boolean().default(false),
+  dryRun: z.boolean().default(false),
+})
+export type ApplyRequest = z.infer<typeof applyRequest>
+
+export const applyReply = z.object({
+  objects: z.array(z.object({ ref: objectRef, outcome: z.enum(['created', 'configured', 'unchanged']) })),
+  /** The placements among the objects, and those that select any of them. */
+  placements: z.array(z.string()),
+})
+export type ApplyReply = z.infer<typeof applyReply>

@@ -1,0 +1,46 @@
+import type { Doorbell } from './members/doorbell.ts'
+import type { CatalogOf, Writer } from './objects/writer.ts'
+import type { Dialect } from './placements/dialect.ts'
+import type { Clock } from './runtime/clock.ts'
+import type { Logger } from './runtime/logger.ts'
+import type { Random } from './runtime/random.ts'
+import type { Blobs } from './state/blobs.ts'
+import type { Cipher } from './state/cipher.ts'
+import type { WorkspaceLog } from './state/log/log.ts'
+import type { Draft } from './state/object-view.ts'
+import type { Queue } from './state/queue.ts'
+import type { Store } from './state/store.ts'
+
+export const ROOT_WORKSPACE = 'root'
+
+/** The author of what the hub writes by itself. */
+export const HUB_AUTHOR = 'system:hubless'
+
+/** All that the functions know of where they run. */
+export type Ports = {
+  store: Store
+  reconcileQueue: Queue
+  applyQueue: Queue
+  doorbell: Doorbell
+  clock: Clock
+  random: Random
+  logger: Logger
+}
+
+/** The ports, with what one workspace keeps off its log. Enough to serve an agent. */
+export type WorkspaceStorage = Ports & { workspace: string; epoch: string; cipher: Cipher; blobs: Blobs }
+
+/** One workspace, whole. Whatever it keeps in memory is a cache. */
+export type Workspace = WorkspaceStorage & {
+  log: WorkspaceLog
+  dialects: readonly Dialect[]
+  catalogOf: CatalogOf
+}
+
+export const writerFor = ({ catalogOf, clock, random }: Workspace, draft: Draft, manager = 'hubless'): Writer => ({
+  draft,
+  catalogOf,
+  now: clock.now(),
+  uuid: random.uuid,
+  manager,
+})
