@@ -65,15 +65,15 @@ export async function openApplier({ api: rawApi, clock, random, logger }: Applie
     const kinds = new Kinds(api, discovery)
     const shared = { api, clock, kinds, verify, signal, state, desired, works, exclusively }
     const pass: Pass = { ...shared, failures: new Map(), removing: [], touched: new Set() }
-    let held: string[] = []
+    let applied = 0
     await attempt(pass, state.inventory.ref, () =>
       withInventory(api, state, async () => {
         pass.failures.clear()
         pass.removing = []
-        held = await converge(pass)
+        applied = await converge(pass)
       }),
     )
-    return conclude(pass, held, await observe(pass), random)
+    return conclude(pass, applied, await observe(pass), random)
   }
 
   return {

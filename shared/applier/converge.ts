@@ -14,17 +14,23 @@ import { refreshInventories } from './works.ts'
 const LOST_INVENTORY_GRACE_MS = 2 * MINUTE
 
 /**
- * Moves the member towards the desired state, and returns the identities that it holds as desired.
+ * Moves the member towards the desired state, and returns how many objects it holds as desired.
  * Throws `InventoryMoved` if another agent got there first, and a `Refusal` if the inventory forbids the pass.
  */
-export async function converge(pass: Pass): Promise<string[]> {
+export async function converge(pass: Pass): Promise<number> {
   const { api, desired, state, verify } = pass
   const { inventory } = state
   if (verify) await inventory.confirm(api, 'all')
   refuseIfBehind(inventory.version, desired)
 
-  await readBack(pass, entriesToRead(pass))
-  const { fresh, changes } = plan(pass)
+  const { fresh, doubtful } = survey(pass)
+  await readBack(
+    pass,
+    doubtful.filter((each) => needsRead(each, verify)).map(({ entry }) => entry),
+  )
+  const changes = doubtful.filter(
+    ({ entry, manifest }) => !isCurrent(entry, manifest) && !pass.failures.has(identityOf(entry)),
+  )
   if (!isAt(inventory.version, desired)) inventory.advance(versionAfter(inventory.version, desired))
   else if (fresh.length || changes.length) refuseIfJustLost(pass)
 
@@ -32,8 +38,7 @@ export async function converge(pass: Pass): Promise<string[]> {
   // A new object is recorded before it exists. An edit only makes sure that no newer agent has moved on.
   if (changes.length) await (inventory.hasUnsavedEntries ? inventory.save(api) : inventory.confirm(api, 'head'))
   await applyChanges(pass, changes)
-  const held = [...desired.manifests.keys()]
-  const applied = pass.failures.size ? held.filter((identity) => !pass.failures.has(identity)) : held
+  const applied = desired.manifests.size - pass.failures.size
 
   // Pruning after a failed apply could remove the only working copy.
   if (!pass.failures.size) await pruneStale(pass)
@@ -67,34 +72,29 @@ function refuseIfJustLost({ state: { inventory }, clock }: Pass): void {
   throw new Refusal(409, 'someone else deleted this inventory; waiting to hear whether the work was removed')
 }
 
-function entriesToRead({ desired, state, verify }: Pass): Entry[] {
-  const entries: Entry[] = []
-  for (const [identity, manifest] of desired.manifests) {
-    const entry = state.inventory.entries.get(identity)
-    if (!entry) continue
-    entry.kept = undefined
-    if (entry.apiVersion !== manifest.object.apiVersion) {
-      state.inventory.record(entry, { apiVersion: manifest.object.apiVersion })
-    }
-    if (!entry.uid && !entry.borrowed) continue
-    const unedited = entry.hash === manifest.hash || isCurrent(entry, manifest)
-    if (verify || !entry.seen || (entry.seen.waiting && unedited)) entries.push(entry)
-  }
-  return entries
-}
-
-function plan({ desired, state: { inventory }, failures }: Pass): { fresh: Manifest[]; changes: Change[] } {
+/** The one walk over all manifests: what has no entry yet, and what may need a read or an apply. */
+function survey({ desired, state: { inventory }, verify }: Pass): { fresh: Manifest[]; doubtful: Change[] } {
   const fresh: Manifest[] = []
-  const changes: Change[] = []
+  const doubtful: Change[] = []
   for (const [identity, manifest] of desired.manifests) {
     const entry = inventory.entries.get(identity)
     if (!entry) fresh.push(manifest)
-    else if (failures.has(identity)) continue
-    else if (!isCurrent(entry, manifest)) changes.push({ entry, manifest })
-    // Another work may have applied this manifest for us.
-    else if (entry.uid && entry.hash !== manifest.hash) inventory.record(entry, { hash: manifest.hash })
+    else if (verify || !isSettled(entry, manifest)) {
+      entry.kept = undefined
+      inventory.record(entry, { apiVersion: manifest.object.apiVersion })
+      doubtful.push({ entry, manifest })
+    }
   }
-  return { fresh, changes }
+  return { fresh, doubtful }
+}
+
+const isSettled = (entry: Entry, manifest: Manifest): boolean =>
+  !entry.seen?.waiting && isCurrent(entry, manifest) && (entry.borrowed ?? entry.hash === manifest.hash)
+
+/** An edited object is not read first, since its apply answers with it. */
+function needsRead({ entry, manifest }: Change, verify: boolean): boolean {
+  if (!entry.uid && !entry.borrowed) return false
+  return verify || !entry.seen || entry.hash === manifest.hash || isCurrent(entry, manifest)
 }
 
 async function pruneStale(pass: Pass): Promise<void> {

@@ -47,7 +47,7 @@ export class Inventory {
     for (const entry of entries) {
       // Two agents that raced may have put one object on two pages.
       if (this.entries.has(identityOf(entry))) this.dirty.add(page)
-      else this.insert({ ...entry, page })
+      else this.insert(entry, page)
     }
   }
 
@@ -61,7 +61,7 @@ export class Inventory {
     for (const page of pages) this.load(page)
     for (const entry of before) {
       if (this.stored.has(entry.page) || this.entries.has(identityOf(entry))) continue
-      this.insert({ ...entry, seen: undefined })
+      this.insert(entry, entry.page)
       this.dirty.add(entry.page)
       this.hasUnsavedEntries = true
     }
@@ -84,11 +84,9 @@ export class Inventory {
   add(ref: ObjectRef): Entry {
     let page = HEAD
     while ((this.sizes[page] ?? 0) >= ENTRIES_PER_PAGE) page++
-    const entry = { ...ref, page }
-    this.insert(entry)
     this.dirty.add(page)
     this.hasUnsavedEntries = true
-    return entry
+    return this.insert(ref, page)
   }
 
   record(entry: Entry, changes: Partial<Recorded>): void {
@@ -147,9 +145,24 @@ export class Inventory {
     this.lostAt = undefined
   }
 
-  private insert(entry: Entry): void {
+  private insert({ apiVersion, kind, namespace, name, uid, hash, borrowed, outcome }: Recorded, page: number): Entry {
+    // Every field is spelt out: entries of one shape are ten times quicker to walk than those made by spreading.
+    const entry = {
+      apiVersion,
+      kind,
+      namespace,
+      name,
+      uid,
+      hash,
+      borrowed,
+      outcome,
+      page,
+      seen: undefined,
+      kept: undefined,
+    }
     this.entries.set(identityOf(entry), entry)
-    this.sizes[entry.page] = (this.sizes[entry.page] ?? 0) + 1
+    this.sizes[page] = (this.sizes[page] ?? 0) + 1
+    return entry
   }
 
   private clear(): void {

@@ -34,21 +34,20 @@ function notes(all: Note[]): ObjectNote[] {
     }))
 }
 
-/** `held` has the identities whose manifests the pass found or put on the member. */
-export function conclude(pass: Pass, held: string[], observed: Report['observed'], random: Random): PassResult {
+export function conclude(pass: Pass, applied: number, observed: Report['observed'], random: Random): PassResult {
   const { state, desired, removing } = pass
   const { inventory } = state
   const failures = [...pass.failures.values()]
   const unready: Note[] = []
-  for (const identity of held) {
-    const entry = inventory.entries.get(identity)
-    if (entry?.seen?.waiting) unready.push({ ref: entry, message: entry.seen.waiting })
-  }
   const kept = [...state.leftBehind.values()]
-  for (const entry of inventory.entries.values()) if (entry.kept) kept.push({ ref: entry, message: entry.kept })
+  inventory.entries.forEach((entry, identity) => {
+    if (entry.kept) kept.push({ ref: entry, message: entry.kept })
+    if (applied && entry.seen?.waiting && desired.manifests.has(identity) && !pass.failures.has(identity)) {
+      unready.push({ ref: entry, message: entry.seen.waiting })
+    }
+  })
 
   const settledState = desired.work.state === 'present' ? 'applied' : inventory.version ? 'removing' : 'removed'
-  const applied = held.length
   const report: Report = {
     work: desired.work.name,
     epoch: desired.epoch,
@@ -63,7 +62,8 @@ export function conclude(pass: Pass, held: string[], observed: Report['observed'
 
   const paces = new Set(failures.map(paceOf))
   // A CRD's new schema takes a moment to hold, so a refusal right after it may not last.
-  const newSchema = failures.length > 0 && !state.unsettledPasses && held.some((each) => each.startsWith(DEFINITION))
+  const newSchema =
+    failures.length > 0 && !state.unsettledPasses && [...pass.touched].some((each) => each.startsWith(DEFINITION))
   if (unready.length || removing.length || newSchema) paces.add(SOON)
   const pace = [SOON, SLOWLY, RARELY].find((each) => paces.has(each))
   state.unsettledPasses = pace ? state.unsettledPasses + 1 : 0
