@@ -4,6 +4,7 @@ import { type LabelSelector, labelSelector } from './label-selector.ts'
 export type FieldRequirement = { field: string; value: string; equal: boolean }
 
 const MAX_LENGTH = 8192
+const LABEL_TERMS = /,((?:[^,(]|\([^)]*\)?)*)/g
 const SET_TERM = /^([^\s=!(]+)\s+(in|notin)\s*\(([^()]*)\)$/
 const VALUE_TERM = /^([^\s=!]+)\s*(==|!=|=)\s*(\S*)$/
 const KEY_TERM = /^(!?)\s*([^\s=!]+)$/
@@ -30,7 +31,7 @@ function labelRequirement(term: string): unknown {
 export function parseLabelSelector(text: string): LabelSelector {
   refuseIfLong('labelSelector', text)
   if (text.trim() === '') return {}
-  const terms = text.split(/,(?![^()]*\))/).map((term) => term.trim())
+  const terms = [...`,${text}`.matchAll(LABEL_TERMS)].map(([, term = '']) => term.trim())
   const parsed = labelSelector.safeParse({ matchExpressions: terms.map(labelRequirement) })
   if (parsed.success) return parsed.data
   const [, at, part] = parsed.error.issues[0]?.path ?? []

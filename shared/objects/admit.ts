@@ -5,7 +5,7 @@ import { describeRef, type KubeObject, refOf, timestamp } from '../kube/object.t
 import { recordUpdate } from '../kube/patch/server-side-apply.ts'
 import type { ObjectView } from '../state/object-view.ts'
 import { AUTOSCALERS, autoscalerToV1, autoscalerToV2 } from './autoscalers.ts'
-import { builtinCauses, foldStringData } from './builtin-rules.ts'
+import { builtinCauses, normalized } from './builtin-rules.ts'
 import { schemaOf } from './catalog.ts'
 import { contentOf, sameContent, sameJson } from './content.ts'
 import { decodeMetadata, decodeObject } from './decode.ts'
@@ -66,7 +66,7 @@ function decoded(write: Write, object: KubeObject, live: KubeObject | undefined)
   const next = decodeMetadata(kind, object, write)
   if (live && sameContent(next, live) && sameJson(next.status, live.status)) return next
   if (subresource === 'status') return copyField(next, decodeObject(kind, next, write), 'status')
-  if (!ignoresStatus(kind)) return foldStringData(kind, decodeObject(kind, next, write))
+  if (!ignoresStatus(kind)) return decodeObject(kind, next, write)
   const checked = decodeObject(kind, withValueAt(next, 'status', undefined), write)
   return live ? copyField(checked, live, 'status') : checked
 }
@@ -88,8 +88,6 @@ function withServerFields(writer: Writer, kind: Kind, object: KubeObject, live: 
     deletionTimestamp,
     deletionGracePeriodSeconds,
   }
-  if (kind.collection === NAMESPACES)
-    metadata.labels = { ...metadata.labels, 'kubernetes.io/metadata.name': metadata.name }
   const isSet = (value: unknown): boolean =>
     value !== undefined && (typeof value !== 'object' || Object.keys(value ?? {}).length > 0)
   const entries = Object.entries(metadata).filter(([, value]) => isSet(value))
@@ -160,7 +158,7 @@ export function admitAndSave(writer: Writer, write: Write): KubeObject {
   const { kind, stored, subresource } = write
   const live = stored && presentAs(kind, stored)
 
-  let served = withServerFields(writer, kind, decoded(write, scoped(write, live), live), live)
+  let served = withServerFields(writer, kind, normalized(kind, decoded(write, scoped(write, live), live)), live)
   validate(writer, kind, served, live)
   if (!write.applied) served = recordUpdate({ live, next: served, schema: schemaOf(kind), manager, now, subresource })
 

@@ -1,12 +1,12 @@
 import * as z from 'zod'
-import { valueAt } from '../kube/dotted-path.ts'
+import { valueAt, withValueAt } from '../kube/dotted-path.ts'
 import type { Cause } from '../kube/errors.ts'
 import { ownField } from '../kube/json.ts'
 import { labelSelector, matchesLabels } from '../kube/label-selector.ts'
 import { labels } from '../kube/names.ts'
 import { isRecord, type KubeObject, type Labels } from '../kube/object.ts'
 import { sameJson } from './content.ts'
-import { DEFINITIONS, type Kind } from './kind.ts'
+import { DEFINITIONS, type Kind, NAMESPACES } from './kind.ts'
 import { causesUnder } from './metadata-rules.ts'
 import { withDisplayDefaults } from './present.ts'
 
@@ -73,7 +73,10 @@ const selectsItsTemplate: Rule = (object) => {
 
 const podLabels = fits('spec.template.metadata.labels', labels)
 const selector = fits('spec.selector', labelSelector)
+const hasSelector: Rule = (object) =>
+  valueAt(object, 'spec.selector') ? [] : [{ field: 'spec.selector', message: 'Required value' }]
 const workload = [
+  hasSelector,
   selector,
   podLabels,
   selectsItsTemplate,
@@ -105,11 +108,19 @@ export function builtinCauses(kind: Kind, object: KubeObject, previous: KubeObje
 }
 
 /** Moves a Secret's `stringData` into `data`. One of the wrong shape is left for the schema to refuse. */
-export function foldStringData(kind: Kind, object: KubeObject): KubeObject {
+function foldStringData(object: KubeObject): KubeObject {
   const { stringData, data = {}, ...secret } = object
-  if (kind.collection !== 'secrets' || !isRecord(stringData) || !isRecord(data)) return object
+  if (!isRecord(stringData) || !isRecord(data)) return object
   const entries = Object.entries(stringData)
   if (entries.some(([, text]) => typeof text !== 'string')) return object
   const encoded = entries.map(([key, text]) => [key, Buffer.from(text as string).toString('base64')])
   return { ...secret, data: { ...data, ...Object.fromEntries(encoded) } }
+}
+
+/** What a server changes in an object before it looks at it. */
+export function normalized({ collection }: Kind, object: KubeObject): KubeObject {
+  if (collection === 'secrets') return foldStringData(object)
+  if (collection !== NAMESPACES) return object
+  const { labels, name } = object.metadata
+  return withValueAt(object, 'metadata.labels', { ...labels, 'kubernetes.io/metadata.name': name })
 }

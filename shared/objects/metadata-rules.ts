@@ -5,6 +5,7 @@ import type { KubeObject } from '../kube/object.ts'
 import type { Kind } from './kind.ts'
 
 const MAX_ANNOTATION_BYTES = 256 * 1024
+const STANDARD_FINALIZERS = ['kubernetes', 'orphan', 'foregroundDeletion']
 
 const pathSegment = z
   .string()
@@ -77,7 +78,12 @@ export function metadataCauses(kind: Kind, { metadata }: KubeObject, previous: K
   if (!previous) causes.push(...causesUnder('metadata.name', NAMES[kind.collection] ?? dnsSubdomain, metadata.name))
 
   const held = new Set(previous?.metadata.finalizers)
-  if (previous?.metadata.deletionTimestamp && metadata.finalizers?.some((each) => !held.has(each))) {
+  const added = metadata.finalizers?.filter((each) => !held.has(each)) ?? []
+  const needsDomain = kind.builtIn && ['', 'apps', 'batch'].includes(kind.group)
+  if (needsDomain && added.some((each) => !each.includes('/') && !STANDARD_FINALIZERS.includes(each))) {
+    causes.push({ field: 'metadata.finalizers', message: 'each must have a domain, as in example.com/cleanup' })
+  }
+  if (previous?.metadata.deletionTimestamp && added.length) {
     causes.push({ field: 'metadata.finalizers', message: 'none can be added while the object is being deleted' })
   }
   return causes

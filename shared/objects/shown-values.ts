@@ -2,7 +2,7 @@ import { valueAt, withValueAt } from '../kube/dotted-path.ts'
 import { ownField } from '../kube/json.ts'
 import { isRecord, type KubeObject } from '../kube/object.ts'
 import { LAST_APPLIED } from '../kube/patch/last-applied.ts'
-import { sameJson } from './content.ts'
+import { sameContent, sameJson } from './content.ts'
 import type { Kind } from './kind.ts'
 import { displayDefaultsOf, presentAs, withDisplayDefaults } from './present.ts'
 
@@ -55,6 +55,10 @@ function appliedManifest(written: KubeObject, live: KubeObject): unknown {
 export function withoutDisplayDefaults(kind: Kind, written: KubeObject, live: KubeObject): KubeObject {
   const shown = withDisplayDefaults(kind, live)
   if (shown === live) return written
+  // What is shown of a custom object lacks the fields that this version's schema does not know.
+  if (kind.definition && sameContent(written, shown) && sameJson(written.status, shown.status)) {
+    return { ...live, metadata: written.metadata }
+  }
   const bare = unshow(written, live, shown, false) as KubeObject
   // A CRD's default for a whole object stops applying once a part of that object is written.
   if (kind.definition)

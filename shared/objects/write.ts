@@ -1,5 +1,5 @@
 import { withValueAt } from '../kube/dotted-path.ts'
-import { badRequest, notFound, StatusError } from '../kube/errors.ts'
+import { badRequest, conflict, notFound, StatusError } from '../kube/errors.ts'
 import { isRecord, type KubeObject } from '../kube/object.ts'
 import { applyJsonPatch } from '../kube/patch/json-patch.ts'
 import { applyMergePatch } from '../kube/patch/merge-patch.ts'
@@ -8,7 +8,7 @@ import { applyStrategicPatch } from '../kube/patch/strategic.ts'
 import { conform } from '../kube/schema/conform.ts'
 import type { Schema } from '../kube/schema/schema.ts'
 import { admitAndSave, ignoresStatus } from './admit.ts'
-import { foldStringData } from './builtin-rules.ts'
+import { normalized } from './builtin-rules.ts'
 import { schemaOf } from './catalog.ts'
 import { decodeMetadata, identify, reportUnknown } from './decode.ts'
 import { type Kind, resourceName } from './kind.ts'
@@ -90,7 +90,8 @@ function apply(writer: Writer, kind: Kind, sent: KubeObject, force: boolean, opt
   if (managedFields) throw badRequest('metadata.managedFields must not be set in a server-side apply')
   const stored = findStored(draft, kind, namespace, name)
   if (stored) checkPreconditions(kind, stored, sent.metadata)
-  else if (options.subresource || uid) throw notFound(resourceName(kind), name)
+  else if (options.subresource) throw notFound(resourceName(kind), name)
+  else if (uid) throw conflict(`${resourceName(kind)} "${name}" does not exist, so metadata.uid must not be set`)
 
   // A field that is dropped cannot be owned, so a real server refuses it too, whatever fieldValidation says.
   const strict = { ...options, fieldValidation: 'Strict' } as const
@@ -103,7 +104,7 @@ function apply(writer: Writer, kind: Kind, sent: KubeObject, force: boolean, opt
   if (!kind.fields) {
     const checked = conform(applied, schema, { applyDefaults: false })
     reportUnknown(kind, name, checked.unknownFields, strict)
-    applied = foldStringData(kind, checked.object)
+    applied = normalized(kind, checked.object)
   }
   const live = stored && presentAs(kind, stored)
   const proposed = serverSideApply({ live, applied, schema, manager, force, now, subresource: options.subresource })

@@ -122,6 +122,7 @@ async function watch(deps: ApiDeps, c: ApiContext, path: Path, query: ListQuery)
     {
       caller,
       clock: deps.clock,
+      logger: deps.logger,
       selection,
       format,
       initial,

@@ -16,10 +16,11 @@ import {
 import { methodNotAllowed, unsupportedMediaType } from '../../../shared/objects/refusals.ts'
 import type { CatalogOf } from '../../../shared/objects/writer.ts'
 import type { Clock } from '../../../shared/runtime/clock.ts'
+import type { Logger } from '../../../shared/runtime/logger.ts'
 import type { Random } from '../../../shared/runtime/random.ts'
 import type { ObjectView } from '../../../shared/state/object-view.ts'
 
-export type ApiDeps = { clock: Clock; random: Random; catalogOf: CatalogOf }
+export type ApiDeps = { clock: Clock; random: Random; catalogOf: CatalogOf; logger?: Logger }
 export type ApiEnv = { Variables: { caller: Caller } }
 export type ApiContext = Context<ApiEnv>
 
@@ -39,7 +40,8 @@ export const noSuchResource = (what = 'the requested resource'): StatusError =>
 
 export function pathOf(c: ApiContext): Path {
   const { group = '', version = '', rest = '' } = c.req.param()
-  const steps = rest.replace(/\/$/, '').split('/')
+  // With a trailing slash, a DELETE whose name was left empty would otherwise take the whole collection.
+  const steps = (c.req.method === 'DELETE' ? rest : rest.replace(/\/$/, '')).split('/')
   const inNamespace =
     steps[0] === 'namespaces' && steps.length > 2 && (group !== '' || !['status', 'finalize'].includes(steps[2] ?? ''))
   const [plural = '', name = '', subresource, ...extra] = inNamespace ? steps.slice(2) : steps

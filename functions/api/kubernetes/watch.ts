@@ -5,12 +5,14 @@ import { DEFINITIONS } from '../../../shared/objects/kind.ts'
 import { display } from '../../../shared/objects/present.ts'
 import type { Selection } from '../../../shared/objects/selection.ts'
 import { type Clock, MINUTE } from '../../../shared/runtime/clock.ts'
+import { type Logger, messageOf } from '../../../shared/runtime/logger.ts'
 import type { Change } from '../../../shared/state/object-view.ts'
 import type { Format } from './format.ts'
 
 export type Watch = {
   caller: Caller
   clock: Clock
+  logger?: Logger
   selection: Selection
   format: Format
   /** The objects at `position`, to be sent first. */
@@ -107,9 +109,10 @@ export function streamWatch(watch: Watch, clientLeft: AbortSignal): ReadableStre
     try {
       return (await chunks.next()).value
     } catch (error) {
-      const failure =
-        error instanceof StatusError ? error : new StatusError(500, 'InternalError', 'the watch failed; start it again')
-      return line('ERROR', failure.toStatus())
+      if (error instanceof StatusError) return line('ERROR', error.toStatus())
+      // The reply has begun, so the app's error handler never sees this.
+      watch.logger?.error({ error: messageOf(error) }, 'a watch failed')
+      return line('ERROR', new StatusError(500, 'InternalError', 'the watch failed; start it again').toStatus())
     }
   }
 
