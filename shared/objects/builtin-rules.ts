@@ -23,10 +23,10 @@ const SECRET_KEYS = new Map([
   ['kubernetes.io/ssh-auth', ['ssh-privatekey']],
 ])
 
-const fits =
-  (path: string, schema: z.ZodType): Rule =>
-  (object) =>
-    causesUnder(path, schema.optional(), valueAt(object, path))
+function fits(path: string, schema: z.ZodType): Rule {
+  const ifPresent = schema.optional()
+  return (object) => causesUnder(path, ifPresent, valueAt(object, path))
+}
 
 const immutable =
   (...paths: string[]): Rule =>

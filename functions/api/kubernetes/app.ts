@@ -1,10 +1,11 @@
 import { Hono } from 'hono'
 import { methodNotAllowed } from '../../../shared/objects/refusals.ts'
+import { remove } from './deletes.ts'
 import { discoveryRoutes } from './discovery.ts'
 import { read } from './reads.ts'
 import { type ApiDeps, type ApiEnv, pathOf } from './request.ts'
 import { reviewRoutes } from './reviews.ts'
-import { create, patch, remove, update } from './writes.ts'
+import { create, patch, update } from './writes.ts'
 
 const HANDLERS = new Map([
   ['GET', read],

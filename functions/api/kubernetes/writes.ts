@@ -4,16 +4,14 @@ import { badRequest } from '../../../shared/kube/errors.ts'
 import { parseBody } from '../../../shared/kube/manifests.ts'
 import type { KubeObject } from '../../../shared/kube/object.ts'
 import { identify } from '../../../shared/objects/decode.ts'
-import { deleteObject, MAX_DELETIONS_PER_COMMIT } from '../../../shared/objects/delete.ts'
 import type { Verb } from '../../../shared/objects/kind.ts'
-import { listPage } from '../../../shared/objects/list.ts'
-import { findStored, presentAs } from '../../../shared/objects/present.ts'
+import { findStored } from '../../../shared/objects/present.ts'
 import { methodNotAllowed, refuseInvalid, unsupportedMediaType } from '../../../shared/objects/refusals.ts'
 import { scaleObject } from '../../../shared/objects/scale.ts'
 import { createObject, type Patch, patchObject, updateObject } from '../../../shared/objects/write.ts'
 import type { WriteOptions, Writer } from '../../../shared/objects/writer.ts'
 import { formatOf } from './format.ts'
-import { listQueryOf, open, openSelection, replyWith, shown } from './reads.ts'
+import { open, replyWith } from './reads.ts'
 import {
   type ApiContext,
   type ApiDeps,
@@ -40,13 +38,7 @@ const writeQuery = z.object({
   force: z.stringbool().optional(),
 })
 
-const dryRunList = z.array(z.literal('All')).nullish()
-
-const deleteOptions = z.object({
-  dryRun: dryRunList,
-  propagationPolicy: z.enum(['Background', 'Foreground', 'Orphan']).nullish(),
-  preconditions: z.object({ uid: z.string().optional(), resourceVersion: z.string().optional() }).nullish(),
-})
+export const dryRunList = z.array(z.literal('All')).nullish()
 
 const PATCH_TYPES = new Map<string, Patch['type']>([
   ['application/json-patch+json', 'json'],
@@ -55,10 +47,10 @@ const PATCH_TYPES = new Map<string, Patch['type']>([
   ['application/apply-patch+yaml', 'apply'],
 ])
 
-const isDryRun = (c: ApiContext): boolean =>
+export const isDryRun = (c: ApiContext): boolean =>
   Boolean(parseOptions(z.object({ dryRun: dryRunList }), c.req.queries()).dryRun?.length)
 
-function commit<T>(
+export function commit<T>(
   { clock, random, catalogOf }: ApiDeps,
   c: ApiContext,
   dryRun: boolean,
@@ -73,7 +65,7 @@ function commit<T>(
 }
 
 /** A dry run takes no position in the log. `kubectl diff` would show one as a difference. */
-const asNeverStored = (object: KubeObject, before: KubeObject | undefined): KubeObject =>
+export const asNeverStored = (object: KubeObject, before: KubeObject | undefined): KubeObject =>
   withValueAt(object, 'metadata.resourceVersion', before?.metadata.resourceVersion)
 
 type Edit = (writer: Writer, target: Target, options: WriteOptions) => KubeObject
@@ -173,57 +165,3 @@ export function patch(deps: ApiDeps, c: ApiContext, path: Path): Promise<Respons
     }
   })
 }
-
-/** `kubectl delete --dry-run=server` says so only in the body. */
-async function readDeleteOptions(
-  c: ApiContext,
-): Promise<{ dryRun: boolean; preconditions?: { uid?: string; resourceVersion?: string } }> {
-  const hasBody = (await c.req.arrayBuffer()).byteLength > 0
-  const { dryRun, preconditions } = parseOptions(deleteOptions, hasBody ? await readObject(c) : {})
-  return { dryRun: isDryRun(c) || Boolean(dryRun?.length), preconditions: preconditions ?? undefined }
-}
-
-async function deleteOne(deps: ApiDeps, c: ApiContext, path: Path): Promise<Response> {
-  const { view, ...target } = await open(deps, c, 'delete', path)
-  const { kind, namespace, name } = target
-  formatOf(c, deps.clock, kind)
-  const options = await readDeleteOptions(c)
-  const { object, gone } = await commit(deps, c, options.dryRun, (writer) =>
-    deleteObject(writer, kind, namespace, name, options),
-  )
-  if (!gone)
-    return replyWith(
-      deps,
-      c,
-      target,
-      options.dryRun ? asNeverStored(object, findStored(view, kind, namespace, name)) : object,
-    )
-  const details = { name, group: kind.group, kind: kind.plural, uid: object.metadata.uid }
-  return c.json({ kind: 'Status', apiVersion: 'v1', metadata: {}, status: 'Success', details })
-}
-
-async function deleteMany(deps: ApiDeps, c: ApiContext, path: Path): Promise<Response> {
-  const query = listQueryOf(c)
-  const { view, selection } = await openSelection(deps, c, 'deletecollection', path, query)
-  const { kind } = selection
-  const format = formatOf(c, deps.clock, kind)
-  const options = await readDeleteOptions(c)
-  const { items, metadata } = await listPage(c.var.caller.log, view, selection, query)
-
-  const deleted: KubeObject[] = []
-  for (let from = 0; from < items.length; from += MAX_DELETIONS_PER_COMMIT) {
-    const batch = await commit(deps, c, options.dryRun, (writer) =>
-      items.slice(from, from + MAX_DELETIONS_PER_COMMIT).flatMap((listed) => {
-        const { namespace = '', name, uid } = presentAs(kind, listed).metadata
-        const stored = findStored(writer.draft, kind, namespace, name)
-        const stillSelected = stored !== undefined && stored.metadata.uid === uid && selection.matches(stored)
-        return stillSelected ? [deleteObject(writer, kind, namespace, name, options).object] : []
-      }),
-    )
-    deleted.push(...batch)
-  }
-  return c.json(format.many(await shown(c.var.caller, kind, deleted), metadata) as object)
-}
-
-export const remove = (deps: ApiDeps, c: ApiContext, path: Path): Promise<Response> =>
-  path.name ? deleteOne(deps, c, path) : deleteMany(deps, c, path)
