@@ -35,7 +35,7 @@ const isBeating = ({ health }: MemberOverview): boolean => health.status !== 'Un
 /** Installs the agent, and returns the member once the hub has heard from it. */
 export async function join(plan: JoinPlan, ports: JoinPorts): Promise<MemberOverview> {
   const { api, hub, say } = ports
-  const { name, labels, heartbeatSeconds, code } = plan
+  const { name } = plan
   await checkRights(api)
   const clusterUid = await readClusterUid(api)
   await refuseSecondName(ports, name, clusterUid)
@@ -50,7 +50,7 @@ export async function join(plan: JoinPlan, ports: JoinPorts): Promise<MemberOver
   // An agent that works keeps its token, so that running this again restarts nothing and leaves no spare token.
   const working = before?.clusterUid === clusterUid && isBeating(before)
   const token = plan.token ?? ((working && (await installedToken(api))) || (await hub.newToken()))
-  const installation = { name, token, labels, heartbeatSeconds, code }
+  const installation = { ...plan, token }
   const advice = loopbackAdvice(decodeJoinToken(token).url)
   if (advice) say(`warning: ${advice}`)
   const restarted = await install(api, agentManifests(installation))

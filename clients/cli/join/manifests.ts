@@ -34,8 +34,8 @@ const metadata = { name: AGENT, namespace: SYSTEM_NAMESPACE, labels }
 
 /** It changes with anything that the pod reads only at its start, and so replaces the pod. */
 const FINGERPRINT_LABEL = 'hubless.dev/installation'
-const fingerprint = (installation: Installation): string =>
-  Buffer.from(digest(JSON.stringify(installation)), 'base64url').toString('hex')
+const fingerprint = ({ name, token, labels, heartbeatSeconds, code }: Installation): string =>
+  Buffer.from(digest(JSON.stringify([name, token, labels, heartbeatSeconds, code])), 'base64url').toString('hex')
 
 export const podSelector = (installation: Installation): string => `${FINGERPRINT_LABEL}=${fingerprint(installation)}`
 

@@ -1,0 +1,96 @@
+import { readFileSync } from 'node:fs'
+import type { Command } from 'commander'
+import { stringify } from 'yaml'
+import { httpsMemberApi } from '../../../shared/applier/https-member-api.ts'
+import { loadConnection } from '../../../shared/kube/connection.ts'
+import type { Labels } from '../../../shared/kube/object.ts'
+import { systemClock } from '../../../shared/runtime/clock.ts'
+import { memberOverview, tokenReply } from '../../../shared/wire/admin.ts'
+import { decodeJoinToken } from '../../../shared/wire/join.ts'
+import { collectLabel, parseHeartbeat, parseMemberName, parseSeconds } from '../../agent/options.ts'
+import { connectHub, type HubClient, type HubOptions, hubCommand, isNotFound, print } from '../hub-client.ts'
+import { printable } from '../text.ts'
+import { loopbackAdvice } from './diagnose.ts'
+import { type JoinHub, type JoinPlan, join } from './join.ts'
+import { agentManifests } from './manifests.ts'
+
+type Flags = HubOptions & {
+  memberKubeconfig?: string
+  image?: string
+  print?: boolean
+  label?: Labels
+  heartbeat?: number
+  timeout?: number
+  replace?: boolean
+  token?: string
+}
+
+const DEFAULT_TIMEOUT_SECONDS = 180
+const TOKEN_SECONDS = 3600
+
+const say = (line: string): void => console.error(printable(line))
+
+function planOf(name: string, flags: Flags): JoinPlan {
+  if (flags.token !== undefined) decodeJoinToken(flags.token)
+  const { image } = flags
+  return {
+    name,
+    token: flags.token?.trim(),
+    labels: flags.label ?? {},
+    heartbeatSeconds: flags.heartbeat,
+    code: image ? { image } : { bundle: readFileSync(new URL('agent.mjs', import.meta.url), 'utf8') },
+    replace: flags.replace ?? false,
+    timeoutSeconds: flags.timeout ?? DEFAULT_TIMEOUT_SECONDS,
+  }
+}
+
+/** Connects on first use, since `--print --token` needs no hub. */
+function hubFor({ name, labels, timeoutSeconds }: JoinPlan, options: HubOptions): JoinHub {
+  let client: HubClient | undefined
+  const hub = (): HubClient => (client ??= connectHub(options))
+  const request = { uses: 1, ttlSeconds: Math.max(TOKEN_SECONDS, timeoutSeconds), name, labels }
+  return {
+    member: (member) =>
+      hub()
+        .get(`/v1/members/${encodeURIComponent(member)}`, memberOverview)
+        .catch((error) => (isNotFound(error) ? undefined : Promise.reject(error))),
+    replace: (member) => hub().post(`/v1/members/${member}/replace`),
+    newToken: async () => (await hub().post('/v1/tokens', request, tokenReply)).token,
+  }
+}
+
+async function printManifests(plan: JoinPlan, hub: JoinHub, options: HubOptions): Promise<void> {
+  if (plan.replace && (await hub.member(plan.name))?.clusterUid) await hub.replace(plan.name)
+  const token = plan.token ?? (await hub.newToken())
+  const advice = loopbackAdvice(decodeJoinToken(token).url)
+  if (advice) say(`warning: ${advice}`)
+  const items = agentManifests({ ...plan, token }).map(({ object }) => object)
+  const documents = items.map((item) => stringify(item, { version: '1.1', lineWidth: 0, aliasDuplicateObjects: false }))
+  print(options, { apiVersion: 'v1', kind: 'List', items }, documents.join('---\n').trimEnd())
+}
+
+async function run(name: string, flags: Flags): Promise<void> {
+  const plan = planOf(name, flags)
+  const hub = hubFor(plan, flags)
+  if (flags.print) return printManifests(plan, hub, flags)
+  if (!flags.memberKubeconfig) throw new Error('pass --member-kubeconfig, or --print to apply the manifests yourself')
+
+  const api = httpsMemberApi(loadConnection({ kubeconfig: flags.memberKubeconfig }))
+  const member = await join(plan, { api, hub, clock: systemClock, say })
+  const { status, reason, message } = member.health
+  print(flags, member, status === 'True' ? `${name} has joined` : `${name} is connected, but ${reason}: ${message}`)
+}
+
+export const joinCommand = (): Command =>
+  hubCommand('join')
+    .description('install the agent in a cluster, and wait for its heartbeat')
+    .argument('<name>', "the member's name", parseMemberName)
+    .option('--member-kubeconfig <file>', "the cluster's kubeconfig, with cluster-admin rights")
+    .option('--image <image>', "an image built from the agent's Dockerfile (default: Node's, with the bundled agent)")
+    .option('--print', 'only print the manifests')
+    .option('--label <key=value>', 'a label for the member; may be repeated', collectLabel)
+    .option('--heartbeat <duration>', 'the heartbeat period of a new member (default: 60s)', parseHeartbeat)
+    .option('--timeout <duration>', 'how long to wait for the heartbeat (default: 3m)', parseSeconds)
+    .option('--replace', 'take the name from the cluster that holds it, as after a rebuild')
+    .option('--token <token>', 'use this join token instead of making one')
+    .action(run)
