@@ -1,0 +1,194 @@
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs'
+import { dirname, join } from 'node:path'
+import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest'
+import { parse } from 'yaml'
+import { apiClient, type Json } from '../support/api-client.ts'
+import { type Cluster, startClusters } from '../support/clusters.ts'
+import { type HubProcess, spawnHubless, startHub } from '../support/hub-process.ts'
+import { kubectl } from '../support/kubectl.ts'
+import { spawnTethered } from '../support/processes.ts'
+import { tempDir } from '../support/temp-dir.ts'
+
+const SYSTEM = '/api/v1/namespaces/hubless-system'
+const DEPLOYMENT = '/apis/apps/v1/namespaces/hubless-system/deployments/hubless-agent'
+const SERVICE_ACCOUNT = '/var/run/secrets/kubernetes.io/serviceaccount'
+
+let hub: HubProcess
+let member: Cluster
+let stopClusters: () => Promise<void>
+
+beforeAll(async () => {
+  const started = await startClusters(['member'])
+  member = started.clusters[0]
+  stopClusters = started.stop
+  hub = await startHub()
+})
+
+afterAll(() => Promise.all([hub?.stop(), stopClusters?.()]))
+
+const eventually = <T>(check: () => Promise<T>) => vi.waitFor(check, { timeout: 60_000, interval: 100 })
+const joinAs = (name: string, ...flags: string[]) =>
+  hub.cli.try(['join', name, '--member-kubeconfig', member.kubeconfig, '--heartbeat', '1s', ...flags])
+const memberAccess = () => parse(readFileSync(member.kubeconfig, 'utf8'))
+
+/** The pod of the Deployment as it now is. */
+const currentPod = () =>
+  eventually(async () => {
+    const selector = new URLSearchParams((await member.get(DEPLOYMENT)).spec.template.metadata.labels)
+    const { items } = await member.get(`${SYSTEM}/pods?labelSelector=${String(selector).replaceAll('&', ',')}`)
+    expect(items).toHaveLength(1)
+    return items[0]
+  })
+
+/** What a kubelet would mount, by path. */
+async function filesOf({ metadata, spec }: Json, caData: string) {
+  const boundObjectRef = { apiVersion: 'v1', kind: 'Pod', name: metadata.name, uid: metadata.uid }
+  const issued = await member.request('POST', `${SYSTEM}/serviceaccounts/${spec.serviceAccountName}/token`, {
+    spec: { boundObjectRef },
+  })
+  const files: Record<string, string | Buffer> = {
+    [`${SERVICE_ACCOUNT}/token`]: issued.body.status.token,
+    [`${SERVICE_ACCOUNT}/ca.crt`]: atob(caData),
+    [`${SERVICE_ACCOUNT}/namespace`]: metadata.namespace,
+  }
+  for (const { name, mountPath } of spec.containers[0].volumeMounts) {
+    const { configMap } = spec.volumes.find((volume: Json) => volume.name === name)
+    const { data = {}, binaryData = {} } = configMap ? await member.get(`${SYSTEM}/configmaps/${configMap.name}`) : {}
+    files[`${mountPath}/.keep`] = ''
+    for (const key in data) files[`${mountPath}/${key}`] = data[key]
+    for (const key in binaryData) files[`${mountPath}/${key}`] = Buffer.from(binaryData[key], 'base64')
+  }
+  return files
+}
+
+/** Runs the pod's own command and environment, with its volumes at their paths in a private mount namespace. */
+async function runPod(pod: Json) {
+  const { server, 'certificate-authority-data': caData } = memberAccess().clusters[0].cluster
+  const root = tempDir()
+  for (const [path, content] of Object.entries(await filesOf(pod, caData))) {
+    mkdirSync(dirname(join(root, path)), { recursive: true })
+    writeFileSync(join(root, path), content)
+  }
+  const { command, args, env: variables } = pod.spec.containers[0]
+  const env: NodeJS.ProcessEnv = {
+    PATH: `${dirname(process.execPath)}:/usr/bin:/bin`,
+    KUBERNETES_SERVICE_HOST: new URL(server).hostname,
+    KUBERNETES_SERVICE_PORT: new URL(server).port,
+  }
+  for (const { name, valueFrom } of variables) {
+    env[name] = atob(
+      (await member.get(`${SYSTEM}/secrets/${valueFrom.secretKeyRef.name}`)).data[valueFrom.secretKeyRef.key],
+    )
+  }
+  const mounted = ['sh', '-c', 'mount -n --bind "$0" /var/run && exec "$@"', join(root, 'var/run')]
+  const child = spawnTethered('unshare', ['--map-root-user', '--mount', ...mounted, ...command, ...args], { env })
+  let log = ''
+  child.stderr.on('data', (chunk) => {
+    log += chunk
+  })
+  const ended = new Promise<{ code: number | null; log: string }>((resolve) =>
+    child.on('close', (code) => resolve({ code, log })),
+  )
+  const stop = () => {
+    child.kill('SIGTERM')
+    return ended
+  }
+  onTestFinished(async () => void (await stop()))
+  return { ended, stop, token: String(env.HUBLESS_JOIN_TOKEN) }
+}
+
+test('with too few rights it says so and installs nothing', async () => {
+  const config = memberAccess()
+  config.users[0].user.as = 'visitor'
+  const kubeconfig = join(tempDir(), 'visitor')
+  writeFileSync(kubeconfig, JSON.stringify(config))
+  const { code, stderr } = await hub.cli.try(['join', 'edge', '--member-kubeconfig', kubeconfig])
+  expect({ code, stderr }).toEqual({ code: 1, stderr: expect.stringMatching(/visitor.*cluster-admin rights/s) })
+  expect(await member.get(SYSTEM)).toBeUndefined()
+})
+
+test('a name that another cluster holds is refused before anything is installed', async () => {
+  const token = (await hub.cli(['token', 'create'])).trim()
+  const other = { name: 'edge', clusterUid: 'the-old-cluster', publicKey: 'A'.repeat(43), heartbeatSeconds: 1 }
+  const agent = apiClient({ ...hub.api, token })
+  onTestFinished(agent.close)
+  expect((await agent.request('POST', '/v1/join', other)).status).toBe(200)
+
+  expect(await joinAs('edge')).toMatchObject({ code: 1, stderr: expect.stringContaining('--replace') })
+  expect(await member.get(SYSTEM)).toBeUndefined()
+})
+
+test('with no heartbeat it points to --advertise', async () => {
+  const { code, stderr } = await joinAs('silent', '--image', 'example.invalid/agent', '--timeout', '1s')
+  expect({ code, stderr }).toEqual({ code: 1, stderr: expect.stringMatching(/no heartbeat within 1 s.*--advertise/s) })
+  expect((await currentPod()).spec.containers[0].image).toBe('example.invalid/agent')
+})
+
+test("it repeats a crashed agent's last words", async () => {
+  const token = (await hub.cli(['token', 'create', '--name', 'someone-else'])).trim()
+  const joining = spawnHubless(['join', 'wrong', '--member-kubeconfig', member.kubeconfig, '--token', token], {
+    KUBECONFIG: hub.kubeconfig,
+  })
+  await joining.until(/waiting for its heartbeat/)
+  const pod = await currentPod()
+  const { code, log } = await (await runPod(pod)).ended
+  const state = { terminated: { exitCode: code, message: log } }
+  const containerStatuses = [{ name: 'agent', image: 'node', imageID: '', ready: false, restartCount: 0, state }]
+  await member.request('PATCH', `${SYSTEM}/pods/${pod.metadata.name}/status`, { status: { containerStatuses } })
+
+  expect(await joining.closed).toBe(1)
+  expect(joining.output()).toContain('exited with code 1: the hub refused the join: the join token is for the member')
+})
+
+test("the pod's own command joins and applies under its ServiceAccount, and joining again changes nothing", async () => {
+  const flags = ['--replace', '--label', 'env=prod']
+  const { generation } = (await member.get(DEPLOYMENT)).metadata
+  const joining = joinAs('edge', ...flags, '-o', 'json')
+  await eventually(async () => expect((await member.get(DEPLOYMENT)).metadata.generation).toBeGreaterThan(generation))
+  const pod = await currentPod()
+  const agent = await runPod(pod)
+  expect(JSON.parse((await joining).stdout)).toMatchObject({
+    state: 'Joined',
+    labels: { env: 'prod' },
+    resources: { nodes: 2 },
+  })
+
+  const role = { apiVersion: 'rbac.authorization.k8s.io/v1', kind: 'ClusterRole', metadata: { name: 'reader' } }
+  const selector = { group: 'rbac.authorization.k8s.io', version: 'v1', kind: 'ClusterRole', name: 'reader' }
+  const objects = [
+    { ...role, rules: [{ apiGroups: [''], resources: ['secrets'], verbs: ['get'] }] },
+    {
+      apiVersion: 'fleet.azure.com/v1alpha1',
+      kind: 'ClusterResourcePlacement',
+      metadata: { name: 'roles' },
+      spec: { resourceSelectors: [selector] },
+    },
+  ]
+  await hub.api.request('POST', '/v1/apply', { objects })
+  await eventually(async () =>
+    expect(await member.get('/apis/rbac.authorization.k8s.io/v1/clusterroles/reader')).toBeDefined(),
+  )
+
+  expect(await joinAs('edge', ...flags)).toMatchObject({ code: 0, stdout: 'edge has joined\n' })
+  expect(await joinAs('second')).toMatchObject({ code: 1, stderr: expect.stringContaining('already joined as "edge"') })
+  expect((await member.get(DEPLOYMENT)).metadata.generation).toBe(generation + 1)
+
+  const { code, log } = await agent.stop()
+  expect(code).toBe(0)
+  expect(
+    log
+      .trim()
+      .split('\n')
+      .map((line) => JSON.parse(line).msg),
+  ).toEqual(['starting', 'joined', 'stopped'])
+  expect(log).not.toContain(agent.token)
+})
+
+test('printed manifests pass client-side kubectl apply, and their pod carries on as the same member', async () => {
+  const overview = () => hub.api.get('/v1/members/edge')
+  await eventually(async () => expect((await overview()).health.reason).toBe('Silent'))
+  const { enrolledAt } = await overview()
+  await kubectl(member.kubeconfig)(['apply', '-f', '-'], { input: await hub.cli(['join', 'edge', '--print']) })
+  await runPod(await currentPod())
+  await eventually(async () => expect(await overview()).toMatchObject({ enrolledAt, health: { status: 'True' } }))
+})
