@@ -72,7 +72,8 @@ function openQueue(db: Sqlite, name: string, options: QueueOptions, closed: Abor
   closed.addEventListener('abort', () => wakeSleepers(Number.NEGATIVE_INFINITY))
 
   function wakeSleepers(at = groups.nextAt()): void {
-    for (const [wake, until] of sleepers) if (at < until) wake()
+    // After the clock jumps forward, a sleeper's timer runs on although its time has passed.
+    for (const [wake, until] of sleepers) if (Math.min(at, until) <= now() || at < until) wake()
   }
 
   async function sleepUntil(until: number, signal: AbortSignal | undefined): Promise<void> {

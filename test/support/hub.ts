@@ -70,6 +70,7 @@ export async function startTestHub(options: TestHubOptions = {}) {
     return reply.body
   }
 
+  let stopped: Promise<unknown> | undefined
   return {
     ...runtime,
     store,
@@ -79,10 +80,9 @@ export async function startTestHub(options: TestHubOptions = {}) {
     must,
     token: async (wanted: object = {}): Promise<string> => (await must('POST', '/v1/tokens', wanted)).token,
     apply: (...objects: object[]) => must('POST', '/v1/apply', { objects, force: true }),
-    async stop() {
-      await runtime.stop()
-      await queues.close()
-      await ownStore?.close()
+    stop() {
+      stopped ??= runtime.stop().then(() => Promise.all([queues.close(), ownStore?.close()]))
+      return stopped
     },
   }
 }

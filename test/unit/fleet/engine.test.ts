@@ -1,0 +1,192 @@
+import { randomBytes } from 'node:crypto'
+import { expect, test } from 'vitest'
+import { SHARD_MEMBERS } from '../../../shared/placements/plan.ts'
+import { DAY, HOUR } from '../../../shared/runtime/clock.ts'
+import { queryAll } from '../../../shared/state/store.ts'
+import type { Json } from '../../support/api-client.ts'
+import { eventually, startFleet } from '../../support/fleet.ts'
+import { aConfigMap, aNamespace, aPlacement, conditionIn, PLACEMENTS } from '../../support/objects.ts'
+import { rawAgent } from '../../support/raw-agent.ts'
+import { intercepted, skippingClock, testStore } from '../../support/state.ts'
+
+const configMaps = (count: number) => Array.from({ length: count }, (_, at) => aConfigMap('shop', `c${at}`))
+const firstWork = (agent: ReturnType<typeof rawAgent>, unlike?: Json) =>
+  eventually(async () => {
+    const reply = await agent.works({ have: unlike && { [unlike.name]: unlike.revision } })
+    expect(reply.works[0].number).not.toBe(unlike?.number)
+    return { ...reply.works[0], blobs: reply.blobs, epoch: reply.epoch }
+  })
+
+test('one edit among many objects stores and sends one manifest, and an unchanged apply stores nothing', async () => {
+  const blobWrites: string[] = []
+  const fleet = await startFleet({
+    store: intercepted(
+      testStore(),
+      (operation, { pk = '' }) => operation === 'put' && pk.startsWith('blobs#') && blobWrites.push(pk),
+    ),
+  })
+  const agent = await rawAgent(fleet, 'a').join()
+  await fleet.apply(aNamespace('shop'), ...configMaps(1500), aPlacement('shop'))
+  const before = await firstWork(agent)
+  expect((await fleet.settled('shop', 'Scheduled')).status.selectedResources).toHaveLength(1501)
+
+  blobWrites.length = 0
+  await fleet.apply(aConfigMap('shop', 'c8'), aConfigMap('shop', 'c7', { a: '2' }))
+  const sent = Object.values((await firstWork(agent, before)).blobs).map((text) => JSON.parse(text as string))
+  expect(sent.filter(({ kind }) => kind)).toEqual([aConfigMap('shop', 'c7', { a: '2' })])
+  // The manifest, three tree nodes, the work's content and the plan.
+  expect([sent.length, blobWrites.length]).toEqual([4, 6])
+})
+
+test('a placement wider than a shard counts every member, and lists them all on read', async () => {
+  const fleet = await startFleet()
+  const count = SHARD_MEMBERS + 30
+  const agents = await Promise.all(Array.from({ length: count }, (_, at) => rawAgent(fleet, `m${at}`).join()))
+  await fleet.apply(aNamespace('shop'), aPlacement('shop'))
+  await Promise.all(
+    agents.map(async (agent, at) => {
+      const { name: work, number, epoch } = await firstWork(agent)
+      const failures = at % 10 ? [] : [{ apiVersion: 'v1', kind: 'Namespace', name: 'shop', message: `no from m${at}` }]
+      const counts = { objects: 1, applied: 1 - failures.length, ready: 1 - failures.length, failed: failures.length }
+      await agent.call('POST', '/v1/reports', {
+        reports: [{ work, epoch, number, state: at % 10 ? 'applied' : 'failed', counts, failures }],
+      })
+    }),
+  )
+  await eventually(async () =>
+    expect((await fleet.placement('shop')).status.clusterCounts).toMatchObject({
+      targets: count,
+      failed: 29,
+      ready: count - 29,
+    }),
+  )
+  const { status } = await fleet.placement('shop')
+  expect([new Set(status.targetClusters).size, status.failedPlacements.length]).toEqual([count, 29])
+  expect(
+    status.failedPlacements.every(({ clusterName, condition }: Json) => condition.message === `no from ${clusterName}`),
+  ).toBe(true)
+  const stored = (await fleet.hub.open('root').log.read()).get(
+    'clusterresourceplacements.fleet.azure.com',
+    '',
+    'shop',
+  ) as Json
+  expect(stored.status.targetClusters).toHaveLength(20)
+})
+
+test('S2: a failed read of the fleet removes nothing, shows in status, and clears', async () => {
+  let broken = false
+  const store = intercepted(
+    testStore(),
+    (operation, { pk = '' }) =>
+      broken && operation === 'query' && /^(leases|reports)#/.test(pk) && Promise.reject(new Error('throttled')),
+  )
+  const fleet = await startFleet({ store })
+  const members = await Promise.all(['a', 'b', 'c', 'd', 'e'].map((name) => fleet.join(name)))
+  await fleet.apply(aNamespace('shop'), aConfigMap('shop', 'c'), aPlacement('shop'))
+  await fleet.settled('shop')
+  const uids = () => members.map((member) => member.find('ConfigMap', 'c')?.metadata.uid)
+  const before = uids()
+
+  broken = true
+  await fleet.apply(aConfigMap('shop', 'c', { a: '2' }))
+  await eventually(async () =>
+    expect(conditionIn(await fleet.placement('shop'), 'Scheduled').message).toContain('throttled'),
+  )
+  expect(conditionIn(await fleet.placement('shop'), 'Applied').status).toBe('Unknown')
+  await eventually(async () =>
+    expect((await fleet.must('GET', '/v1/notices')).errors).toEqual(['the members pass is failing: throttled']),
+  )
+
+  broken = false
+  expect((await fleet.settled('shop')).status.targetClusters).toEqual(['a', 'b', 'c', 'd', 'e'])
+  expect(uids()).toEqual(before)
+})
+
+test.each(Array.from({ length: 15 }, (_, at) => 2 * at + 1))(
+  'a hub that dies %i writes after an edit finishes it on restart, with its queues lost',
+  async (writes) => {
+    const table = testStore()
+    const encryptionKey = randomBytes(32)
+    let left = Infinity
+    const dying = intercepted(
+      table,
+      (operation) => ['put', 'update', 'delete'].includes(operation) && --left < 0 && Promise.reject(new Error('dead')),
+    )
+    const first = await startFleet({ store: dying, encryptionKey })
+    const agent = await rawAgent(first, 'a').join()
+    await first.apply(aNamespace('shop'), aConfigMap('shop', 'c'), aPlacement('shop'))
+    const before = await firstWork(agent)
+    await eventually(async () =>
+      expect(
+        (await Promise.all([0, 1, 2, 3, 4, 5, 6, 7].map((shard) => table.due(shard, 0)))).flatMap(({ items }) => items),
+      ).toEqual([]),
+    )
+    const { sequence } = await agent.works()
+
+    left = writes
+    await first.apply(aConfigMap('shop', 'c', { a: '2' }))
+    await new Promise((resolve) => setTimeout(resolve, 50))
+    left = 0
+    await first.stop()
+
+    const second = await startFleet({ store: table, encryptionKey })
+    await eventually(async () => {
+      const { body } = await second.call(
+        'POST',
+        '/v1/works',
+        { have: { [before.name]: before.revision } },
+        agent.credential,
+      )
+      expect(Object.values(body.blobs).join()).toContain('"a":"2"')
+      expect(body.sequence).toBeGreaterThan(sequence)
+    })
+  },
+)
+
+test('after days, a hub keeps what is in use and has dropped the rest', async () => {
+  const clock = skippingClock()
+  const [table, encryptionKey] = [testStore(), randomBytes(32)]
+  const partitions = new Set<string>()
+  const fleet = await startFleet({
+    clock,
+    encryptionKey,
+    store: intercepted(table, (_, { pk }) => pk && partitions.add(pk)),
+    credentialSeconds: 1e7,
+  })
+  const member = await fleet.join('a', { ports: { clock } })
+  const big = aConfigMap('shop', 'big', { a: randomBytes(600_000).toString('base64') })
+  await fleet.apply(aNamespace('shop'), big, aPlacement('shop'), aNamespace('brief'), aPlacement('brief'))
+  await fleet.settled('brief')
+  await fleet.must('DELETE', `${PLACEMENTS}/brief`)
+  for (const a of ['1', '2', '3']) await fleet.apply(aConfigMap('shop', 'c', { a })).then(() => fleet.settled('shop'))
+  await eventually(async () => expect((await fleet.call('GET', `${PLACEMENTS}/brief`)).status).toBe(404))
+  const itemsOf = async (kind: string) =>
+    (await Promise.all([...partitions].filter((pk) => pk.startsWith(kind)).map((pk) => queryAll(table, { pk })))).flat()
+  const counts = async () =>
+    Object.fromEntries(
+      await Promise.all(
+        ['works', 'reports', 'shards', 'decisions'].map(async (kind) => [kind, (await itemsOf(kind)).length]),
+      ),
+    )
+  const blobsBefore = (await itemsOf('blobs')).length
+
+  await eventually(async () => {
+    clock.skip(DAY + HOUR)
+    await fleet.sweep()
+    expect(await counts()).toEqual({ works: 1, reports: 1, shards: 1, decisions: 1 })
+    expect((await itemsOf('log')).length).toBeLessThan(3)
+    expect((await itemsOf('blobs')).length).toBeLessThan(blobsBefore / 2)
+  })
+  expect((await fleet.must('GET', '/apis/hubless.dev/v1alpha1/jointokens')).items).toEqual([])
+  await member.stop()
+  await fleet.stop()
+
+  const cold = await startFleet({ clock, store: table, encryptionKey })
+  const newcomer = await cold.join('b', { ports: { clock } })
+  await eventually(() =>
+    expect([newcomer.find('ConfigMap', 'big')?.data, newcomer.find('ConfigMap', 'c')?.data]).toEqual([
+      big.data,
+      { a: '3' },
+    ]),
+  )
+})
