@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8'
 import { Command, Option } from 'commander'
 import { pino } from 'pino'
 import { httpsMemberApi } from '../../shared/applier/https-member-api.ts'
@@ -9,9 +10,13 @@ import { runAgent } from './agent.ts'
 import { connectHttps } from './hub-transport.ts'
 import { collectLabel, JOIN_TOKEN_VARIABLE, parseHeartbeat, parseMemberName } from './options.ts'
 
+/** The agent mostly waits. Left to itself V8 takes some 30 MB more, for a young heap and for its compilers. */
+const SMALL_FOOTPRINT = '--semi-space-growth-factor=1 --no-turbofan --no-maglev'
+
 type Flags = { join: string; name: string; memberKubeconfig?: string; label?: Labels; heartbeat?: number }
 
 async function run({ join, name, memberKubeconfig, label = {}, heartbeat }: Flags): Promise<void> {
+  setFlagsFromString(SMALL_FOOTPRINT)
   const connection = memberKubeconfig ? loadConnection({ kubeconfig: memberKubeconfig }) : inClusterConnection()
   const logger = pino(
     { base: { member: name }, formatters: { level: (level) => ({ level }) }, timestamp: pino.stdTimeFunctions.isoTime },

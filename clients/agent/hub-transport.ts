@@ -61,7 +61,9 @@ export const connectHttps: ConnectHub = async ({ url, caPin, ca: knownCa }, sign
   const ca = knownCa ?? (caPin && (await fetchPinnedCa(server, caPin, signal)))
   const agent = new Agent({ keepAlive: true, rejectUnauthorized: true, secureContext: createSecureContext({ ca }) })
   signal.addEventListener('abort', () => agent.destroy())
-  return { ca, send: (request) => sendJson({ server, agent, headers: authorization(request.bearer) }, request) }
+  // A function on Lambda can send a large work only compressed.
+  const headers = ({ bearer }: HubRequest) => ({ ...authorization(bearer), 'accept-encoding': 'gzip' })
+  return { ca, send: (request) => sendJson({ server, agent, headers: headers(request) }, request) }
 }
 
 /** For a hub in the same process. There is no TLS, and so no pin to check. */
