@@ -28,16 +28,21 @@ function checkKeyPart(name: keyof Key, text: string): void {
   if (/\p{Surrogate}/u.test(text)) throw new Error(`key ${name} is not valid Unicode`)
 }
 
-/** Returns the item's size as DynamoDB counts it. */
-export function checkItem(item: Item): number {
-  checkKey(item)
+/** The item's size as DynamoDB counts it. */
+export function itemBytes(item: Item): number {
   let bytes = 0
   for (const name of Object.keys(item)) {
     const value = item[name]
-    if (value === undefined) continue
-    checkAttribute(name, value)
-    bytes += Buffer.byteLength(name) + valueBytes(value)
+    if (value !== undefined) bytes += Buffer.byteLength(name) + valueBytes(value)
   }
+  return bytes
+}
+
+/** Returns the item's size. */
+export function checkItem(item: Item): number {
+  checkKey(item)
+  for (const name of Object.keys(item)) if (item[name] !== undefined) checkAttribute(name, item[name])
+  const bytes = itemBytes(item)
   if (bytes > MAX_ITEM_BYTES) throw new Error(`item size of ${bytes} bytes is over the limit of ${MAX_ITEM_BYTES}`)
   return bytes
 }

@@ -3,6 +3,7 @@ import type { CatalogOf, Writer } from './objects/writer.ts'
 import type { Dialect } from './placements/dialect.ts'
 import type { Clock } from './runtime/clock.ts'
 import type { Logger } from './runtime/logger.ts'
+import type { Metrics } from './runtime/metrics.ts'
 import type { Random } from './runtime/random.ts'
 import type { Blobs } from './state/blobs.ts'
 import type { Cipher } from './state/cipher.ts'
@@ -25,6 +26,7 @@ export type Ports = {
   clock: Clock
   random: Random
   logger: Logger
+  metrics: Metrics
 }
 
 /** The ports, with what one workspace keeps off its log. Enough to serve an agent. */

@@ -1,4 +1,4 @@
-import type { Hono } from 'hono'
+import type { Hono, MiddlewareHandler } from 'hono'
 import { getPath } from 'hono/utils/url'
 import { authenticate } from '../../shared/auth/authenticate.ts'
 import type { Hub } from '../../shared/hub.ts'
@@ -18,6 +18,13 @@ import { placementRoutes } from './placements.ts'
 import { tokenRoutes } from './tokens.ts'
 
 const WORKSPACE_PREFIX = /^\/clusters\/([^/]+)(?=\/)/
+const PROMETHEUS_TEXT = 'text/plain; version=0.0.4; charset=utf-8'
+
+const adminsOnly: MiddlewareHandler<Authenticated> = (c, next) => {
+  if (!c.var.caller.isAdmin)
+    throw forbidden(`User "${c.var.caller.user.username}" is a member's agent, and this route is for admins`)
+  return next()
+}
 
 const overlayOf =
   (ws: Workspace): Overlay =>
@@ -46,11 +53,10 @@ export const apiFunction = (hub: Hub): Hono<Authenticated> =>
       })
       await next()
     })
-    .use('/v1/*', (c, next) => {
-      if (!c.var.caller.isAdmin)
-        throw forbidden(`User "${c.var.caller.user.username}" is a member's agent, and this route is for admins`)
-      return next()
-    })
+    .use('/v1/*', adminsOnly)
+    .get('/metrics', adminsOnly, async (c) =>
+      hub.metrics.scrape ? c.text(await hub.metrics.scrape(), 200, { 'Content-Type': PROMETHEUS_TEXT }) : c.notFound(),
+    )
     .route('/v1', tokenRoutes(hub.settings))
     .route('/v1', memberRoutes)
     .route('/v1', placementRoutes)

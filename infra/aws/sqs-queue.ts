@@ -6,12 +6,12 @@ import {
   ReceiveMessageCommand,
   SendMessageBatchCommand,
   type SendMessageBatchRequestEntry,
-  type SQSClient,
+  SQSClient,
+  type SQSClientConfig,
   type Message as SqsMessage,
 } from '@aws-sdk/client-sqs'
 import type { Random } from '../../shared/runtime/random.ts'
-import { type Delivery, type Inbox, MAX_MESSAGE_BYTES, type Message, type Queue } from '../../shared/state/queue.ts'
-import { byGroup } from '../batch.ts'
+import type { Delivery, Inbox, Message, Queue } from '../../shared/state/queue.ts'
 import {
   checkMessage,
   checkRetry,
@@ -19,15 +19,15 @@ import {
   escapedGroup,
   GROUP_ATTRIBUTE,
   MAX_BATCH_MESSAGES,
-  messageBytes,
   unescapeGroup,
 } from '../queue-rules.ts'
 import { chunks } from './chunks.ts'
-import { timeoutAfterWaiting } from './clients.ts'
+import { requestHandler, timeoutAfterWaiting } from './timeouts.ts'
 
 export type SqsOptions = { client: SQSClient; url: string; random: Random }
 
-const PARALLEL_SENDS = 8
+export const sqsClient = (config: SQSClientConfig = {}): SQSClient =>
+  new SQSClient({ requestHandler, useQueueUrlAsEndpoint: false, ...config })
 
 export function sqsQueue({ client, url: QueueUrl, random }: SqsOptions): Queue & Inbox {
   // A refused entry is not sent again: those after it may have been accepted, and it would arrive behind them.
@@ -80,30 +80,6 @@ export function sqsQueue({ client, url: QueueUrl, random }: SqsOptions): Queue &
       }
     },
   }
-}
-
-/** Runs of whole groups, which can be sent side by side without changing the order within any. */
-function lanesOf(messages: readonly Message[]): Message[][] {
-  const groups = [...byGroup(messages).values()]
-  const groupsPerLane = Math.ceil(groups.length / PARALLEL_SENDS / MAX_BATCH_MESSAGES) * MAX_BATCH_MESSAGES
-  return chunks(groups, groupsPerLane || 1).map((lane) => lane.flat())
-}
-
-/** A whole batch has the same size limit as one message. */
-function* batchesOf(messages: readonly Message[]): Generator<Message[]> {
-  let batch: Message[] = []
-  let batchBytes = 0
-  for (const message of messages) {
-    const bytes = messageBytes(message)
-    if (batch.length === MAX_BATCH_MESSAGES || batchBytes + bytes > MAX_MESSAGE_BYTES) {
-      yield batch
-      batch = []
-      batchBytes = 0
-    }
-    batch.push(message)
-    batchBytes += bytes
-  }
-  yield batch
 }
 
 function toEntry({ group, body }: Message, index: number, random: Random): SendMessageBatchRequestEntry {

@@ -12,12 +12,18 @@ import type { Inbox, Queue } from '../../shared/state/queue.ts'
 import type { Ports } from '../../shared/workspace.ts'
 import { ROUTES } from '../routes.ts'
 import { localDoorbell } from './doorbell.ts'
+import { meteredQueue } from './metered-queue.ts'
+import { meteredStore } from './metered-store.ts'
 import { pollQueue } from './poller.ts'
+import { prometheusMetrics } from './prometheus.ts'
 
 const RECONCILE_CONCURRENCY = 16
 const APPLY_CONCURRENCY = 64
 
-export type LocalPorts = Omit<Ports, 'doorbell'> & { reconcileQueue: Queue & Inbox; applyQueue: Queue & Inbox }
+export type LocalPorts = Omit<Ports, 'doorbell' | 'metrics'> & {
+  reconcileQueue: Queue & Inbox
+  applyQueue: Queue & Inbox
+}
 
 export type Runtime = {
   hub: Hub
@@ -27,8 +33,20 @@ export type Runtime = {
   stop(): Promise<void>
 }
 
+function metered(ports: LocalPorts): LocalPorts & Pick<Ports, 'metrics'> {
+  const metrics = prometheusMetrics()
+  return {
+    ...ports,
+    metrics,
+    store: meteredStore(ports.store, metrics.store),
+    reconcileQueue: meteredQueue(ports.reconcileQueue, metrics.queue('reconcile')),
+    applyQueue: meteredQueue(ports.applyQueue, metrics.queue('apply')),
+  }
+}
+
 /** Every function in this process, each behind the trigger that AWS would give it. */
-export async function startRuntime(ports: LocalPorts, settings: Settings, sweepMs: number): Promise<Runtime> {
+export async function startRuntime(unmetered: LocalPorts, settings: Settings, sweepMs: number): Promise<Runtime> {
+  const ports = metered(unmetered)
   const { clock, logger, reconcileQueue, applyQueue } = ports
   const hub = await openHub({ ...ports, doorbell: localDoorbell(clock) }, settings, DIALECTS)
   const apps = { api: apiFunction(hub), join: joinFunction(hub), heartbeat: heartbeatFunction(hub) }
