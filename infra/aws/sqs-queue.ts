@@ -22,6 +22,7 @@ import {
   unescapeGroup,
 } from '../queue-rules.ts'
 import { chunks } from './chunks.ts'
+import { batchesOf, lanesOf } from './sqs-batches.ts'
 import { requestHandler, timeoutAfterWaiting } from './timeouts.ts'
 
 export type SqsOptions = { client: SQSClient; url: string; random: Random }
