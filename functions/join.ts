@@ -31,7 +31,9 @@ export const joinFunction = (hub: Hub): Hono =>
         enrol(draft, token, request, { now: hub.clock.now(), uid: hub.random.uuid() }),
       )
       await syncLeaseNow(ws, member)
-      return c.json({ workspace: ws.workspace, uid: member.metadata.uid })
+      const id = { workspace: ws.workspace, uid: member.metadata.uid }
+      await ws.doorbell.install?.(id)
+      return c.json(id)
     })
 
     .post(CHALLENGE_PATH, async (c) => {

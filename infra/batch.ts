@@ -1,5 +1,13 @@
+import { type Backoff, backoffMs } from '../shared/runtime/backoff.ts'
+import { MINUTE, SECOND } from '../shared/runtime/clock.ts'
 import { type Logger, messageOf } from '../shared/runtime/logger.ts'
-import type { Consumer, Message } from '../shared/state/queue.ts'
+import type { Random } from '../shared/runtime/random.ts'
+import type { Consumer, Delivery, Message } from '../shared/state/queue.ts'
+
+const MESSAGE_BACKOFF: Backoff = { firstMs: SECOND, maxMs: MINUTE }
+
+export const retrySeconds = ({ attempt }: Delivery, random: Random): number =>
+  Math.ceil(backoffMs(MESSAGE_BACKOFF, attempt, random) / SECOND)
 
 export function byGroup<M extends Message>(messages: readonly M[]): Map<string, M[]> {
   const groups = new Map<string, M[]>()

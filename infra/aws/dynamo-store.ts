@@ -2,7 +2,8 @@ import {
   BatchGetItemCommand,
   ConditionalCheckFailedException,
   DeleteItemCommand,
-  type DynamoDBClient,
+  DynamoDBClient,
+  type DynamoDBClientConfig,
   GetItemCommand,
   PutItemCommand,
   QueryCommand,
@@ -17,12 +18,17 @@ import { checkCondition, checkItem, checkKey, checkQuery, checkUpdate } from '..
 import { chunks } from './chunks.ts'
 import { type Attributes, Expressions, toAttributes, toItem } from './dynamo-expressions.ts'
 import { DUE_INDEX } from './table.ts'
+import { requestHandler } from './timeouts.ts'
 
 export type DynamoOptions = { client: DynamoDBClient; table: string; clock?: Clock; random?: Random }
 
 const MAX_BATCH_KEYS = 100
 const PARALLEL_BATCHES = 8
 const UNPROCESSED_BACKOFF: Backoff = { firstMs: 20, maxMs: 1000 }
+
+/** Region, credentials and endpoint come from the SDK's own variables, such as AWS_ENDPOINT_URL_DYNAMODB. */
+export const dynamoClient = (config: DynamoDBClientConfig = {}): DynamoDBClient =>
+  new DynamoDBClient({ requestHandler, ...config })
 
 export function dynamoStore(options: DynamoOptions): Store {
   const { client, table: TableName } = options

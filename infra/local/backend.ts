@@ -32,8 +32,7 @@ export async function awsBackend(
   random: Random,
 ): Promise<Backend> {
   // Only a hub that uses the SDK pays for loading it.
-  const [{ dynamoClient, sqsClient }, { dynamoStore }, { sqsQueue }] = await Promise.all([
-    import('../aws/clients.ts'),
+  const [{ dynamoClient, dynamoStore }, { sqsClient, sqsQueue }] = await Promise.all([
     import('../aws/dynamo-store.ts'),
     import('../aws/sqs-queue.ts'),
   ])

@@ -1,10 +1,10 @@
 import pLimit from 'p-limit'
 import { type Backoff, backoffMs } from '../../shared/runtime/backoff.ts'
-import { type Clock, MINUTE, SECOND } from '../../shared/runtime/clock.ts'
+import { type Clock, SECOND } from '../../shared/runtime/clock.ts'
 import { type Logger, messageOf } from '../../shared/runtime/logger.ts'
 import type { Random } from '../../shared/runtime/random.ts'
 import type { Consumer, Delivery, Inbox } from '../../shared/state/queue.ts'
-import { byGroup, consumeBatch } from '../batch.ts'
+import { byGroup, consumeBatch, retrySeconds } from '../batch.ts'
 import { MAX_WAIT_SECONDS } from '../queue-rules.ts'
 
 export type Poller = {
@@ -18,7 +18,6 @@ export type Poller = {
 }
 
 const RECEIVE_BACKOFF: Backoff = { firstMs: 200, maxMs: 10 * SECOND }
-const MESSAGE_BACKOFF: Backoff = { firstMs: SECOND, maxMs: MINUTE }
 
 /** Plays the part of Lambda's event source. After `signal` aborts, it finishes what it has received and resolves. */
 export async function pollQueue(poller: Poller, signal: AbortSignal): Promise<void> {
@@ -64,7 +63,7 @@ async function handleGroup({ inbox, consume, logger, random }: Poller, deliverie
   try {
     if (done.length > 0) await inbox.acknowledge(done)
     if (!failed[0]) return
-    await inbox.retryAfter(failed, Math.ceil(backoffMs(MESSAGE_BACKOFF, failed[0].attempt, random) / SECOND))
+    await inbox.retryAfter(failed, retrySeconds(failed[0], random))
   } catch (error) {
     logger.warn({ error: messageOf(error) }, 'cannot settle messages; they will come again after their timeout')
   }

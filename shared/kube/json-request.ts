@@ -1,5 +1,6 @@
 import type { OutgoingHttpHeaders } from 'node:http'
 import { type Agent, request } from 'node:https'
+import { createGunzip } from 'node:zlib'
 import { SECOND } from '../runtime/clock.ts'
 import { isRecord } from './object.ts'
 
@@ -74,12 +75,15 @@ export function sendJson(peer: Peer, sent: JsonRequest): Promise<JsonReply> {
       answered = true
       const chunks: Buffer[] = []
       let size = 0
-      incoming.on('error', fail).on('data', (chunk: Buffer) => {
+      incoming.on('error', fail)
+      const isPacked = incoming.headers['content-encoding'] === 'gzip'
+      const content = isPacked ? incoming.pipe(createGunzip()).on('error', fail) : incoming
+      content.on('data', (chunk: Buffer) => {
         size += chunk.length
-        if (size > MAX_REPLY_BYTES) fail(new Error(`the reply is over ${MAX_REPLY_BYTES} bytes`))
+        if (size > MAX_REPLY_BYTES) content.destroy(new Error(`the reply is over ${MAX_REPLY_BYTES} bytes`))
         else chunks.push(chunk)
       })
-      incoming.on('end', () => {
+      content.on('end', () => {
         clearTimeout(deadline)
         resolve(
           toJsonReply(incoming.statusCode ?? 0, Buffer.concat(chunks).toString(), (name) => incoming.headers[name]),

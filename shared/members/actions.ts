@@ -8,8 +8,7 @@ import type { ObjectView } from '../state/object-view.ts'
 import type { LeaveReply, LeaveRequest } from '../wire/admin.ts'
 import type { WorkContent } from '../wire/works.ts'
 import type { Workspace } from '../workspace.ts'
-import { leaseKey } from './lease.ts'
-import { syncLeaseNow } from './lease-settings.ts'
+import { removeLease, syncLeaseNow } from './lease-settings.ts'
 import {
   type Enrolment,
   getMember,
@@ -94,6 +93,6 @@ export async function leave(
     return !getMember(draft, name)
   })
   // The credential stops working before the caller hears that the member is gone.
-  if (done) await ws.store.delete(leaseKey({ workspace: ws.workspace, uid: before.metadata.uid }))
+  if (done) await removeLease(ws, before.metadata.uid)
   return { done, leftBehind }
 }

@@ -7,6 +7,9 @@ import { type MemberId, memberId } from '../wire/join.ts'
 export type Doorbell = {
   addressFor(member: MemberId): Promise<DoorbellAddress | undefined>
   ring(member: MemberId, ring: Ring): Promise<void>
+  /** Where each member has a doorbell of its own: made once it has a lease, and removed after that. Neither throws. */
+  install?(member: MemberId): Promise<void>
+  remove?(member: MemberId): Promise<void>
   /**
    * Where the hub holds the long poll itself: the rings past `after`, or none once `signal` aborts or the wait ends.
    * `latest` is the lease's sequence, which may have been rung before this process started.

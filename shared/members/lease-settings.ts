@@ -52,3 +52,8 @@ export async function syncLease(ws: Workspace, member: Member, lease: Lease | un
 export async function syncLeaseNow(ws: Workspace, member: Member): Promise<void> {
   await syncLease(ws, member, await readLease(ws.store, { workspace: ws.workspace, uid: member.metadata.uid }))
 }
+
+export async function removeLease({ store, doorbell, workspace }: Workspace, uid: string): Promise<void> {
+  await store.delete(leaseKey({ workspace, uid }))
+  await doorbell.remove?.({ workspace, uid })
+}

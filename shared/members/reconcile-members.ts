@@ -6,7 +6,7 @@ import type { Outcome } from '../state/wake-ups.ts'
 import { HUB_AUTHOR, type Workspace } from '../workspace.ts'
 import { silentAt, withObservedStatus } from './health.ts'
 import { isRecorded, type Lease, readLeaseShard, shardOfMember, signature } from './lease.ts'
-import { syncLease } from './lease-settings.ts'
+import { removeLease, syncLease } from './lease-settings.ts'
 import { getMember, LEAVE_FINALIZER, listMembers, MEMBERS, type Member, stateOf } from './member.ts'
 
 type Pair = { member: Member; lease: Lease | undefined }
@@ -49,7 +49,7 @@ export async function reconcileMembers(ws: Workspace, shard: number): Promise<Ou
   const unfinished = updated.some((lease) => lease && !isRecorded(lease as Lease, now))
 
   for (const { metadata } of members) leases.delete(metadata.uid)
-  await mapParallel([...leases.values()], (lease) => store.delete(keyOf(lease)))
+  await mapParallel([...leases.keys()], (uid) => removeLease(ws, uid))
 
   const deadlines = members.flatMap(
     (member) => member.status?.companionAgents?.map((agent) => silentAt(agent, member)) ?? [],

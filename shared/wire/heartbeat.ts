@@ -41,7 +41,10 @@ export const membership = z.enum(['Join', 'Leave'])
 export type Membership = z.infer<typeof membership>
 
 export const doorbellAddress = z.object({
-  /** `hub`: `GET url?after=SEQUENCE` with the member's credential. `url` may be relative to the hub. */
+  /**
+   * `hub`: `GET url?after=SEQUENCE` with the member's credential. `url` may be relative to the hub.
+   * `sqs`: `GET url`, a presigned ReceiveMessage, with no credential. Each message is a `sqsRing`.
+   */
   protocol: z.string(),
   url: z.string(),
 })
@@ -66,6 +69,12 @@ export type HeartbeatReply = z.infer<typeof heartbeatReply>
  */
 export const ring = z.object({ sequence: z.int(), work: z.string().optional() })
 export type Ring = z.infer<typeof ring>
+
+/** In base64url, which SQS accepts whatever the work's name and XML never escapes. */
+export const sqsRing = {
+  encode: (each: Ring): string => Buffer.from(JSON.stringify(each)).toString('base64url'),
+  decode: (body: string): Ring => ring.parse(JSON.parse(Buffer.from(body, 'base64url').toString())),
+}
 
 export const DOORBELL_PATH = '/v1/doorbell'
 export const DOORBELL_WAIT_SECONDS = 20

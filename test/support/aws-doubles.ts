@@ -5,7 +5,8 @@ import { CreateTableCommand, type DynamoDBClient, waitUntilTableExists } from '@
 import { CreateQueueCommand, GetQueueAttributesCommand, type SQSClient } from '@aws-sdk/client-sqs'
 // @ts-expect-error dynalite ships no types
 import dynalite from 'dynalite'
-import { dynamoClient, sqsClient } from '../../infra/aws/clients.ts'
+import { dynamoClient } from '../../infra/aws/dynamo-store.ts'
+import { sqsClient } from '../../infra/aws/sqs-queue.ts'
 import { tableDefinition } from '../../infra/aws/table.ts'
 import { freePort, startDaemon } from './processes.ts'
 import { programPath } from './programs.ts'
