@@ -11,11 +11,13 @@ import type { ConnectHub } from './hub-transport.ts'
 import { MemberWatch } from './member-watch.ts'
 import { ReportOutbox } from './report-outbox.ts'
 import { type Runtime, Wakeup } from './runtime.ts'
+import type { GetPublic } from './sqs-doorbell.ts'
 import { Sync } from './sync.ts'
 import { SyncFailures } from './sync-failures.ts'
 
 export type AgentOptions = JoinOptions & { version?: string }
-export type AgentPorts = Omit<Runtime, 'signal'> & { api: MemberApi; connectHub: ConnectHub }
+/** Without `getPublic` the agent does not listen to a doorbell on SQS. */
+export type AgentPorts = Omit<Runtime, 'signal'> & { api: MemberApi; connectHub: ConnectHub; getPublic?: GetPublic }
 
 type Trouble = Pick<AgentStatus, 'problem' | 'hold'>
 
@@ -39,7 +41,7 @@ export async function runAgent(options: AgentOptions, ports: AgentPorts, signal:
   setMaxListeners(0, signal, stopping.signal)
   signal.addEventListener('abort', stop)
   try {
-    await serve(runtime, api, await enrol(options, { ...runtime, api, connectHub }), options)
+    await serve(runtime, ports, await enrol(options, { ...runtime, api, connectHub }), options)
   } catch (error) {
     if (!signal.aborted) throw error
   } finally {
@@ -49,7 +51,8 @@ export async function runAgent(options: AgentOptions, ports: AgentPorts, signal:
 }
 
 /** Wires up the loops. None waits for another, so a slow member never delays a heartbeat. */
-async function serve(runtime: Runtime, api: MemberApi, enrolment: Enrolment, options: AgentOptions): Promise<void> {
+async function serve(runtime: Runtime, ports: AgentPorts, enrolment: Enrolment, options: AgentOptions): Promise<void> {
+  const { api, getPublic } = ports
   const onChange = (): void => heartbeat.ifChanged()
   const heard = (): number => sync.heard
   const periodMs = (options.heartbeatSeconds ?? ASSUMED_PERIOD_SECONDS) * SECOND
@@ -72,7 +75,7 @@ async function serve(runtime: Runtime, api: MemberApi, enrolment: Enrolment, opt
     { runtime, api, hub, member, outbox, failures },
     { onChange, onSettingsChanged: () => heartbeat.now(), onHubWentBack: () => doorbell.restart() },
   )
-  const doorbell = new Doorbell(runtime, hub, { heard, onRings: (rings) => sync.onRings(rings) })
+  const doorbell = new Doorbell(runtime, hub, { heard, onRings: (rings) => sync.onRings(rings) }, getPublic)
   const heartbeat = new Heartbeat(runtime, hub, { status, heard, onBeat })
 
   function onBeat(beat: Beat): void {

@@ -9,6 +9,7 @@ import { systemRandom } from '../../shared/runtime/random.ts'
 import { runAgent } from './agent.ts'
 import { connectHttps } from './hub-transport.ts'
 import { collectLabel, JOIN_TOKEN_VARIABLE, parseHeartbeat, parseMemberName } from './options.ts'
+import { publicHttps } from './sqs-doorbell.ts'
 
 /** The agent mostly waits. Left to itself V8 takes some 30 MB more, for a young heap and for its compilers. */
 const SMALL_FOOTPRINT = '--semi-space-growth-factor=1 --no-turbofan --no-maglev'
@@ -29,7 +30,14 @@ async function run({ join, name, memberKubeconfig, label = {}, heartbeat }: Flag
   const api = httpsMemberApi(connection, stopping.signal)
   await runAgent(
     { joinToken: join, name, labels: label, heartbeatSeconds: heartbeat },
-    { api, connectHub: connectHttps, clock: systemClock, random: systemRandom, logger },
+    {
+      api,
+      connectHub: connectHttps,
+      getPublic: publicHttps(stopping.signal),
+      clock: systemClock,
+      random: systemRandom,
+      logger,
+    },
     stopping.signal,
   )
   logger.info({}, 'stopped')

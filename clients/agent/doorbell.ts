@@ -1,42 +1,58 @@
+import { backoffMs } from '../../shared/runtime/backoff.ts'
 import { SECOND } from '../../shared/runtime/clock.ts'
 import { messageOf } from '../../shared/runtime/logger.ts'
 import { DOORBELL_WAIT_SECONDS, type DoorbellAddress, doorbellReply, type Ring } from '../../shared/wire/heartbeat.ts'
 import type { HubSession } from './hub-session.ts'
 import { type Runtime, Wakeup } from './runtime.ts'
+import { type GetPublic, type Limits, receiveRings } from './sqs-doorbell.ts'
 
 type Listener = { heard(): number; onRings(rings: Ring[]): void }
+/** `bell` stays the same when only the address's signature is new. */
+type Poll = { bell: string; next(after: number, limits: Limits): Promise<Ring[]> }
 
 const POLL_TIMEOUT_MS = (DOORBELL_WAIT_SECONDS + 10) * SECOND
 /** A poll that ends sooner with no news did not wait, and repeating it at once would spin. */
 const SHORTEST_WAIT_MS = SECOND
+/** After a quick answer with only old rings. Fresh ones may wait behind them, so it stays short. */
+const STALE_BACKOFF = { firstMs: 100, maxMs: 5 * SECOND }
 
 /** Nothing for a protocol that this agent does not know, or an address that its credential must not go to. */
-function doorbellPath(address: DoorbellAddress | undefined, hubUrl: string): string | undefined {
-  if (address?.protocol !== 'hub' || !URL.canParse(address.url, hubUrl)) return undefined
-  const { origin, pathname, search } = new URL(address.url, hubUrl)
-  return origin === new URL(hubUrl).origin ? `${pathname}${search ? `${search}&` : '?'}` : undefined
+function pollFor(address: DoorbellAddress | undefined, hub: HubSession, getPublic?: GetPublic): Poll | undefined {
+  const url = address && URL.parse(address.url, hub.url)
+  if (!url) return undefined
+  if (address.protocol === 'sqs' && url.protocol === 'https:' && getPublic) {
+    return { bell: url.origin + url.pathname, next: (_, limits) => receiveRings(getPublic, url, limits) }
+  }
+  if (address.protocol !== 'hub' || url.origin !== new URL(hub.url).origin) return undefined
+  const path = `${url.pathname}${url.search ? `${url.search}&` : '?'}after=`
+  return {
+    bell: path,
+    next: async (after, limits) =>
+      (await hub.call({ method: 'GET', path: path + after, ...limits }, doorbellReply)).rings,
+  }
 }
 
 /** Only a hint: without it, the next heartbeat brings the same news. */
 export class Doorbell {
   private readonly wakeup: Wakeup
-  private path?: string
+  private poll?: Poll
   private polling = new AbortController()
 
   constructor(
     private readonly runtime: Runtime,
     private readonly hub: HubSession,
     private readonly listener: Listener,
+    private readonly getPublic?: GetPublic,
   ) {
     this.wakeup = new Wakeup(runtime)
     runtime.signal.addEventListener('abort', () => this.polling.abort())
   }
 
   listenAt(address: DoorbellAddress | undefined): void {
-    const path = doorbellPath(address, this.hub.url)
-    if (path === this.path) return
-    this.path = path
-    this.restart()
+    const before = this.poll
+    this.poll = pollFor(address, this.hub, this.getPublic)
+    // A poll of the same bell goes on: SQS may still hand a ring to one that was dropped.
+    if (this.poll?.bell !== before?.bell) this.restart()
   }
 
   restart(): void {
@@ -46,10 +62,11 @@ export class Doorbell {
   }
 
   async run(): Promise<void> {
-    const { clock, logger } = this.runtime
+    const { clock, logger, random } = this.runtime
     let failures = 0
+    let stale = 0
     while (!this.runtime.signal.aborted) {
-      if (this.path === undefined) {
+      if (!this.poll) {
         await this.wakeup.wait()
         continue
       }
@@ -57,12 +74,14 @@ export class Doorbell {
       const after = this.listener.heard()
       const started = clock.now()
       try {
-        const request = { method: 'GET', path: `${this.path}after=${after}`, timeoutMs: POLL_TIMEOUT_MS } as const
-        const { rings } = await this.hub.call({ ...request, signal }, doorbellReply)
+        const rings = await this.poll.next(after, { timeoutMs: POLL_TIMEOUT_MS, signal })
         const news = rings.filter(({ sequence }) => sequence > after)
-        if (news.length === 0 && clock.now() - started < SHORTEST_WAIT_MS) throw new Error('the poll did not wait')
+        const waited = clock.now() - started >= SHORTEST_WAIT_MS
+        if (rings.length === 0 && !waited) throw new Error('the poll did not wait')
         failures = 0
         this.listener.onRings(news)
+        stale = news.length > 0 || waited ? 0 : stale + 1
+        if (stale > 0) await this.wakeup.wait(backoffMs(STALE_BACKOFF, stale, random))
       } catch (error) {
         if (signal.aborted) continue
         logger.debug({ error: messageOf(error) }, 'the doorbell failed')

@@ -5,6 +5,7 @@ import { messageOf } from '../../shared/runtime/logger.ts'
 import { agentCommand } from '../agent/command.ts'
 import { applyCommand } from './apply.ts'
 import { joinCommand } from './join/command.ts'
+import { kubeconfigCommand } from './kubeconfig.ts'
 import { memberCommands } from './members.ts'
 import { statusCommand } from './status.ts'
 import { printable } from './text.ts'
@@ -14,6 +15,7 @@ import { upCommand } from './up.ts'
 const program = new Command('hubless').description(packageJson.description).version(packageJson.version)
 const commands = [
   upCommand(),
+  kubeconfigCommand(),
   tokenCommand(),
   joinCommand(),
   agentCommand(),

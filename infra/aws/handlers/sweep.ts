@@ -1,9 +1,7 @@
 import { sweepFunction } from '../../../functions/sweep.ts'
 import { ROOT_WORKSPACE } from '../../../shared/workspace.ts'
 import { lambdaPorts } from '../lambda/ports.ts'
-
-/** The input of the schedule that calls it. */
-export type SweepEvent = { only?: 'doorbells' }
+import type { SweepEvent } from '../lambda/triggers.ts'
 
 const ports = lambdaPorts('sweep')
 const sweep = sweepFunction(ports)

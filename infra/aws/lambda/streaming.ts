@@ -3,6 +3,7 @@ import { pipeline } from 'node:stream/promises'
 import { type Clock, SECOND } from '../../../shared/runtime/clock.ts'
 import type { Logger } from '../../../shared/runtime/logger.ts'
 import { type App, type LambdaContext, type Reply, responder, toReply, type UrlEvent } from './http.ts'
+import { WATCHING } from './triggers.ts'
 
 type StreamHandler = (event: UrlEvent, stream: Writable, context: LambdaContext) => Promise<void>
 
@@ -19,9 +20,6 @@ const KEEP_ALIVE_MS = 20 * SECOND
 const WIND_DOWN_MS = 10 * SECOND
 /** JSON may begin with it, and unlike a newline it makes no empty event for a client that reads by lines. */
 const FILLER = ' '
-
-/** The values that the API reads as true. */
-export const WATCHING = /^(true|1|yes|on|y|enabled)$/i
 
 const isWatch = ({ rawQueryString }: UrlEvent, { ok }: Response): boolean =>
   ok && WATCHING.test(new URLSearchParams(rawQueryString).get('watch') ?? '')
