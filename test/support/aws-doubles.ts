@@ -93,7 +93,7 @@ export async function createFifoQueue(sqs: SQSClient, settings: { visibilitySeco
   return { url, deadLetterUrl }
 }
 
-async function createTable(dynamo: DynamoDBClient) {
+export async function createTable(dynamo: DynamoDBClient, TableName = TABLE) {
   const { fields, primaryIndex, globalIndexes } = tableDefinition
   const keySchema = ({ hashKey, rangeKey }: { hashKey: string; rangeKey: string }) => [
     { AttributeName: hashKey, KeyType: 'HASH' as const },
@@ -101,7 +101,7 @@ async function createTable(dynamo: DynamoDBClient) {
   ]
   await dynamo.send(
     new CreateTableCommand({
-      TableName: TABLE,
+      TableName,
       BillingMode: 'PAY_PER_REQUEST',
       AttributeDefinitions: Object.entries(fields).map(([AttributeName, type]) => ({
         AttributeName,
@@ -115,5 +115,5 @@ async function createTable(dynamo: DynamoDBClient) {
       })),
     }),
   )
-  await waitUntilTableExists({ client: dynamo, minDelay: 0.1, maxDelay: 0.1, maxWaitTime: 30 }, { TableName: TABLE })
+  await waitUntilTableExists({ client: dynamo, minDelay: 0.1, maxDelay: 0.1, maxWaitTime: 30 }, { TableName })
 }
