@@ -11,10 +11,11 @@ import { type Runtime, Wakeup } from './runtime.ts'
 export type RunnerPorts = { runtime: Runtime; applier: Applier; member: MemberWatch; outbox: ReportOutbox }
 
 /** A version of a work that the applier has been told of. */
-export type Wanted = { epoch: string; work: Work; objects: number }
+export type Wanted = { epoch: string; work: Work; objects: number; heardAt: number }
 
 type Owner = { mayRun(): boolean; onVerified(): void }
 
+const JUST_HEARD_MS = 250
 const RETRY = { firstMs: 0.5 * SECOND, maxMs: MINUTE }
 
 /** A pass that broke off names no object, so the note goes on the namespace of the inventories. */
@@ -108,9 +109,10 @@ export class WorkRunner {
     const { runtime, applier, member } = this.ports
     const { signal } = this.passes
     const verify = this.due === 'verify' || this.failures > 0
+    const justHeard = runtime.clock.now() - wanted.heardAt < JUST_HEARD_MS
     this.due = undefined
     try {
-      const { report, retryInMs } = await applier.reconcile(wanted.work.name, { verify, signal })
+      const { report, retryInMs } = await applier.reconcile(wanted.work.name, { verify, signal, justHeard })
       signal.throwIfAborted()
       this.failures = 0
       this.removed = report.state === 'removed' && this.wanted === wanted

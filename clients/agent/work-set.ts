@@ -103,9 +103,10 @@ export class WorkSet {
     entry.version = version
     entry.runner.want(undefined)
     this.ports.outbox.forget(name)
+    const heardAt = this.ports.runtime.clock.now()
     const onComplete = (manifests: Manifest[]): void => {
       this.ports.applier.want(epoch, work, manifests)
-      entry.runner.want({ epoch, work, objects: manifests.length })
+      entry.runner.want({ epoch, work, objects: manifests.length, heardAt })
       entry.runner.poke()
       this.arrived(name, [this.awaited, this.untold])
     }

@@ -18,7 +18,7 @@ import { isIdle, refreshInventories, stateOf, type Works } from './works.ts'
 export type { Manifest, PassResult }
 export type ApplierPorts = { api: MemberApi; clock: Clock; random: Random; logger: Logger }
 export type InventoryVersion = { work: string; epoch: string; placementUid: string; number: number }
-export type PassOptions = { verify: boolean; signal?: AbortSignal }
+export type PassOptions = Pick<Pass, 'verify' | 'signal' | 'justHeard'>
 
 export type Applier = {
   /** What the member holds, by the version of each work that was last acted on. */
@@ -60,10 +60,10 @@ export async function openApplier({ api: rawApi, clock, random, logger }: Applie
     throw new Refusal(409, 'another agent keeps changing this inventory')
   }
 
-  async function runPass(state: WorkState, desired: Desired, { verify, signal }: PassOptions): Promise<PassResult> {
-    const api = apiFor(signal)
+  async function runPass(state: WorkState, desired: Desired, options: PassOptions): Promise<PassResult> {
+    const api = apiFor(options.signal)
     const kinds = new Kinds(api, discovery)
-    const shared = { api, clock, kinds, verify, signal, state, desired, works, exclusively }
+    const shared = { ...options, api, clock, kinds, state, desired, works, exclusively }
     const pass: Pass = { ...shared, failures: new Map(), removing: [], touched: new Set() }
     let applied = 0
     await attempt(pass, state.inventory.ref, () =>

@@ -12,6 +12,8 @@ import { refreshInventories } from './works.ts'
 
 /** Time enough to hear from the hub whether another agent removed the work. */
 const LOST_INVENTORY_GRACE_MS = 2 * MINUTE
+/** The inventory write and report after an edit wait this long, so that they do not compete with edits still under way. */
+const BOOKKEEPING_DELAY_MS = 25
 
 /**
  * Moves the member towards the desired state, and returns how many objects it holds as desired.
@@ -36,9 +38,12 @@ export async function converge(pass: Pass): Promise<number> {
 
   for (const manifest of fresh) changes.push({ entry: inventory.add(refOf(manifest.object)), manifest })
   // A new object is recorded before it exists. An edit only makes sure that no newer agent has moved on.
-  if (changes.length) await (inventory.hasUnsavedEntries ? inventory.save(api) : inventory.confirm(api, 'head'))
+  const isNewEdit = pass.justHeard && changes.length > 0 && !inventory.hasUnsavedEntries
+  if (changes.length && !isNewEdit)
+    await (inventory.hasUnsavedEntries ? inventory.save(api) : inventory.confirm(api, 'head'))
   await applyChanges(pass, changes)
   const applied = desired.manifests.size - pass.failures.size
+  if (isNewEdit) await pass.clock.sleep(BOOKKEEPING_DELAY_MS, pass.signal)
 
   // Pruning after a failed apply could remove the only working copy.
   if (!pass.failures.size) await pruneStale(pass)

@@ -34,6 +34,8 @@ export type Pass = {
   kinds: Kinds
   verify: boolean
   signal?: AbortSignal
+  /** The hub named this version moments ago, so no other agent can have gone further. */
+  justHeard?: boolean
   state: WorkState
   /** As it was when the pass began. */
   desired: Desired

@@ -80,6 +80,8 @@ export function withObservedStatus(member: Member, lease: Lease | undefined, now
     agentVersion: facts?.agentVersion,
     resources: facts?.resources ?? member.status?.resources,
     hold: facts?.hold,
+    // An acceptance is for one occasion, even if the same state comes again.
+    acceptedHold: facts?.hold === member.status?.acceptedHold ? facts?.hold : undefined,
     companionAgents: member.status?.companionAgents?.map((agent) => checkCompanion(agent, member, now)),
   })
 }

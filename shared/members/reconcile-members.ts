@@ -11,7 +11,7 @@ import { getMember, LEAVE_FINALIZER, listMembers, MEMBERS, type Member, stateOf 
 
 type Pair = { member: Member; lease: Lease | undefined }
 
-/** False if a member has changed since its lease was synced, and so was passed over. */
+/** False if a lease needs syncing again: its member has changed since, or has just lost an acceptance. */
 function writeStatuses(draft: Draft, pairs: Pair[], now: number): boolean {
   const current = pairs.filter(
     ({ member: { metadata } }) =>
@@ -23,7 +23,10 @@ function writeStatuses(draft: Draft, pairs: Pair[], now: number): boolean {
       removeFinalizer(draft, MEMBERS, next, LEAVE_FINALIZER)
     else saveObject(draft, MEMBERS, next)
   }
-  return current.length === pairs.length
+  const acceptanceEnded = current.some(
+    ({ member }) => member.status?.acceptedHold !== getMember(draft, member.metadata.name)?.status?.acceptedHold,
+  )
+  return current.length === pairs.length && !acceptanceEnded
 }
 
 /** Brings one shard's leases in line with their Members, and the Members' status with their leases, in one commit. */

@@ -25,7 +25,8 @@ export type Decision = {
   content?: string
   objectCount: number
   firstObjects: ObjectRef[]
-  shards: { plan: string; targets: number; removing: number; entries: number }[]
+  /** `roster` is a digest of a plan's targets: while it stays the same, so does all that a tally says of them. */
+  shards: { plan: string; roster: string; targets: number; removing: number; entries: number }[]
   /** Nothing defines the placement any more, and no member has a work of it. */
   finished: boolean
 }

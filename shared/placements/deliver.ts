@@ -11,6 +11,8 @@ import { progressOf, tallyOf } from './tally.ts'
 import { deliverWorks } from './works.ts'
 
 const WORKS_BETWEEN_DEADLINE_CHECKS = 128
+/** A change gets this long to reach its members before the hub turns to bookkeeping, which no reader depends on. */
+export const HEAD_START_MS = 35
 
 type Shard = { placement: string; shard: number }
 
@@ -57,6 +59,7 @@ export async function deliver(ws: Workspace, where: Shard, deadline: number): Pr
     }
   }
 
+  if (changed.length && state && decision.shards.length === 1) await ws.clock.sleep(HEAD_START_MS)
   const reports = await readReports(ws, placement, shard)
   const planned = new Set(plan.entries.map(({ uid }) => uid))
   // The condition spares a report for a member that a later decision has added.
@@ -64,7 +67,12 @@ export async function deliver(ws: Workspace, where: Shard, deadline: number): Pr
   await mapParallel(stale, (key) => ws.store.delete(key, ['number', '<=', decision.number]))
 
   const next = plan.entries.length
-    ? { delivered: address, content: decision.content, ...summarise(plan, reports) }
+    ? {
+        delivered: address,
+        content: decision.content,
+        roster: decision.shards[shard]?.roster,
+        ...summarise(plan, reports),
+      }
     : undefined
   if (!(await replaceShardState(ws, where, state, next))) return { unfinished: true }
 

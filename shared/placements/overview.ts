@@ -1,25 +1,21 @@
 import { badRequest, notFound } from '../kube/errors.ts'
 import { timestamp } from '../kube/object.ts'
+import { mapParallel } from '../runtime/parallel.ts'
 import type { MemberProgress, PlacementDetail, PlacementOverview } from '../wire/admin.ts'
 import type { Workspace } from '../workspace.ts'
-import { readPast } from './decide.ts'
+import { readActivity } from './activity.ts'
 import { type Defined, findPlacement } from './dialect.ts'
-import { readPassErrors } from './overlay.ts'
 import type { Entry } from './plan.ts'
-import { propose } from './propose.ts'
+import { readPresentState } from './present-state.ts'
 import { readReports, type StoredReport } from './reports.ts'
-import { appliedVerdict, type Summary, scheduledVerdict, summaryOf, undecidedSummary } from './summary.ts'
+import { readSummary } from './status.ts'
+import { appliedVerdict, type Summary, scheduledVerdict } from './summary.ts'
 import { currentReport, delayOf, progressOf } from './tally.ts'
 
 /** A page of members ends once its reports have this much text. */
 const PAGE_CHARACTERS = 2 * 1024 * 1024
 
-export function overviewOf(
-  { placement, object }: Defined,
-  stored: Summary | undefined,
-  error?: string,
-): PlacementOverview {
-  const summary = { ...(stored?.placementUid === placement.uid ? stored : undecidedSummary(object)), error }
+function overviewOf({ placement, object }: Defined, summary: Summary): PlacementOverview {
   return {
     id: placement.name,
     kind: object.kind,
@@ -30,6 +26,20 @@ export function overviewOf(
     scheduled: scheduledVerdict(summary),
     applied: appliedVerdict(summary),
   }
+}
+
+export async function readOverviews(ws: Workspace, placements: Defined[]): Promise<PlacementOverview[]> {
+  const activities = await readActivity(
+    ws,
+    placements.map(({ placement }) => placement.name),
+  )
+  const overviews = await mapParallel([...placements.entries()], async ([at, defined]) => {
+    const { name } = defined.placement
+    const isQuiet = !activities[at]?.busy && !activities[at]?.error
+    const summary = isQuiet ? await readSummary(ws, name) : (await readPresentState(ws, name))?.summary
+    return summary ? [overviewOf(defined, summary)] : []
+  })
+  return overviews.flat()
 }
 
 function progressOfMember(entry: Entry, lastReport: StoredReport | undefined): MemberProgress {
@@ -50,18 +60,13 @@ export async function readDetail(ws: Workspace, name: string, after = '0:0'): Pr
   if (!/^\d{1,6}:\d{1,6}$/.test(after)) throw badRequest('after: must be the `next` of the page before')
   // The name becomes part of a key only once it is known to be a placement's.
   if (!findPlacement(ws.dialects, await ws.log.read(), name)) throw notFound('placements', name)
-  const past = await readPast(ws, name)
-  const view = await ws.log.read()
-  const defined = findPlacement(ws.dialects, view, name)
-  if (!defined) throw notFound('placements', name)
-  const current = !propose(ws, view, defined.placement, past).isNews
+  const present = await readPresentState(ws, name)
+  if (!present) throw notFound('placements', name)
+  const { defined, summary, plans, current } = present
 
   const [shard = 0, start = 0] = after.split(':').map(Number)
-  const [reports, [error]] = await Promise.all([
-    readReports(ws, name, shard),
-    readPassErrors(ws, [name], past.plans.length),
-  ])
-  const entries = past.plans[shard]?.entries.filter(({ state }) => state !== 'gone') ?? []
+  const reports = await readReports(ws, name, shard)
+  const entries = plans[shard]?.entries.filter(({ state }) => state !== 'gone') ?? []
   const items: MemberProgress[] = []
   let characters = 0
   for (const entry of entries.slice(start)) {
@@ -71,7 +76,6 @@ export async function readDetail(ws: Workspace, name: string, after = '0:0'): Pr
   }
 
   const end = start + items.length
-  const nextShard = shard + 1 < past.plans.length ? `${shard + 1}:0` : undefined
-  const overview = overviewOf(defined, past.decision && summaryOf(past.decision, past.states), error)
-  return { ...overview, current, items, next: end < entries.length ? `${shard}:${end}` : nextShard }
+  const nextShard = shard + 1 < plans.length ? `${shard + 1}:0` : undefined
+  return { ...overviewOf(defined, summary), current, items, next: end < entries.length ? `${shard}:${end}` : nextShard }
 }

@@ -1,5 +1,6 @@
 import { type KubeObject, refOf } from '../kube/object.ts'
 import { getMember, healthOf, isInFleet, isLeaving, listMembers, type Member } from '../members/member.ts'
+import { digest } from '../runtime/digest.ts'
 import { whyRuledOut } from '../scheduler/filters.ts'
 import type { ObjectView } from '../state/object-view.ts'
 import type { WorkContent } from '../wire/works.ts'
@@ -17,7 +18,7 @@ const MAX_OBSERVED_OBJECTS = 20
 export type Past = { decision: Decision | undefined; plans: Plan[]; finished: ReadonlyMap<string, number> }
 
 /** A decision that is not stored yet, with the blobs that it would newly refer to. */
-export type Proposal = { decision: Decision; revision?: Revision; texts: string[]; isNews: boolean }
+export type Proposal = { decision: Decision; plans: Plan[]; revision?: Revision; texts: string[]; isNews: boolean }
 
 type Deps = Pick<Workspace, 'catalogOf'> & { blobs: Pick<Workspace['blobs'], 'address'> }
 
@@ -95,12 +96,16 @@ export function propose(deps: Deps, view: ObjectView, placement: Placement | und
   const candidates = candidatesOf(view, wanted, past.plans)
   const plans = nextPlans(past.plans, { placementUid, number, candidates, content, finished: past.finished })
   const planTexts = plans.map((plan) => JSON.stringify(plan))
-  const shards = plans.map(({ entries }, at) => ({
-    plan: deps.blobs.address(planTexts[at] as string),
-    targets: entries.filter(({ state }) => state === 'present').length,
-    removing: entries.filter(({ state }) => state === 'removed').length,
-    entries: entries.length,
-  }))
+  const shards = plans.map(({ entries }, at) => {
+    const targets = entries.filter(({ state }) => state === 'present')
+    return {
+      plan: deps.blobs.address(planTexts[at] as string),
+      roster: digest(targets.map(({ uid, number, down }) => `${uid} ${number} ${down}`).join()),
+      targets: targets.length,
+      removing: entries.filter(({ state }) => state === 'removed').length,
+      entries: entries.length,
+    }
+  })
 
   const decision: Decision = {
     number,
@@ -119,5 +124,5 @@ export function propose(deps: Deps, view: ObjectView, placement: Placement | und
   const texts = planTexts.filter((_, at) => shards[at]?.plan !== previous?.shards[at]?.plan)
   if (contentText && content !== previous?.content) texts.push(contentText)
   const isNews = JSON.stringify({ ...decision, number: previous?.number }) !== JSON.stringify(previous)
-  return { decision, revision, texts, isNews }
+  return { decision, plans, revision, texts, isNews }
 }

@@ -1,5 +1,5 @@
 import type { Verdict } from '../kube/conditions.ts'
-import type { KubeObject, ObjectRef } from '../kube/object.ts'
+import type { ObjectRef } from '../kube/object.ts'
 import type { Decision } from './decision.ts'
 import type { ShardState } from './shard-state.ts'
 import { addTallies, NO_COUNTS, type Tally } from './tally.ts'
@@ -12,7 +12,7 @@ const MEMBERS_NAMED_IN_A_MESSAGE = 3
 export type Summary = Tally &
   Pick<Decision, 'placementUid' | 'generation' | 'deleting' | 'problem' | 'remark' | 'revision' | 'objectCount'> & {
     objects: ObjectRef[]
-    /** Some shard has yet to count the newest decision. */
+    /** Some shard has yet to count its targets as they now are. */
     settling: boolean
     /** Why the hub's last pass over this placement failed. Added on read. */
     error?: string
@@ -20,7 +20,7 @@ export type Summary = Tally &
 
 export function summaryOf(decision: Decision, states: (ShardState | undefined)[]): Summary {
   const { placementUid, generation, deleting, problem, remark, revision, objectCount, firstObjects, shards } = decision
-  const isCounted = shards.map(({ plan, entries }, at) => entries === 0 || states[at]?.delivered === plan)
+  const isCounted = shards.map(({ roster, entries }, at) => entries === 0 || states[at]?.roster === roster)
   const tallies = shards.map(({ targets, removing, entries }, at): Tally => {
     const state = states[at]
     // A tally of the same content stays roughly true while members come and go; one of other content is not.
@@ -34,17 +34,6 @@ export function summaryOf(decision: Decision, states: (ShardState | undefined)[]
     settling: isCounted.includes(false),
   }
 }
-
-/** For a placement that no pass has got through yet. */
-export const undecidedSummary = ({ metadata }: KubeObject): Summary => ({
-  ...addTallies([], 0),
-  placementUid: metadata.uid ?? '',
-  generation: metadata.generation ?? 0,
-  deleting: metadata.deletionTimestamp !== undefined,
-  objectCount: 0,
-  objects: [],
-  settling: true,
-})
 
 function naming(parts: string[], total: number): string {
   const shown = parts.slice(0, MEMBERS_NAMED_IN_A_MESSAGE)
@@ -72,7 +61,7 @@ export function scheduledVerdict({
   if (error) return { status: 'Unknown', reason: 'HubError', message: `the hub is retrying after an error: ${error}` }
   if (deleting) return { status: 'False', reason: 'Deleting', message: 'the placement is being deleted' }
   if (problem) return { status: 'False', reason: 'Invalid', message: `${problem}; members keep what they have` }
-  if (objectCount === 0 && !settling)
+  if (objectCount === 0)
     return { status: 'False', reason: 'NoObjects', message: 'no object matches the resource selectors' }
   if (counts.targets > 0) {
     return {

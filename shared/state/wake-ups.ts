@@ -63,9 +63,13 @@ export async function wakeIfIdle(deps: WakeDeps, task: Task): Promise<void> {
   if (!(await deps.store.get(keyOfTask(task)))) await wake(deps, [task])
 }
 
-/** Why each task's last pass failed, for those that have not succeeded since. */
-export async function readErrors(store: Store, tasks: readonly Task[]): Promise<(string | undefined)[]> {
-  return (await store.getMany(tasks.map(keyOfTask))).map((item) => item?.error?.toString())
+/** `error` is why a task's last pass failed, if it has not succeeded since. */
+export async function readTaskStates(
+  store: Store,
+  tasks: readonly Task[],
+): Promise<{ dirty: boolean; error?: string }[]> {
+  const items = await store.getMany(tasks.map(keyOfTask))
+  return items.map((item) => ({ dirty: item?.due === DIRTY, error: item?.error?.toString() }))
 }
 
 /** Runs passes until one has seen everything that woke the task. */

@@ -2,6 +2,7 @@ import { membersTask } from '../members/lease.ts'
 import { MEMBERS } from '../members/member.ts'
 import { DEFINITIONS, NAMESPACES } from '../objects/kind.ts'
 import { affectedPlacements } from '../placements/affected.ts'
+import { HEAD_START_MS } from '../placements/deliver.ts'
 import { markFollowed } from '../state/log/entries.ts'
 import { advanceCursor, project, readCursor } from '../state/log/projections.ts'
 import { subjectOf } from '../state/log/table.ts'
@@ -46,7 +47,9 @@ export async function followLog(ws: Workspace): Promise<Outcome> {
   const entries = await ws.log.entriesFrom(cursor)
   const changes = entries.flatMap((entry) => entry.changes)
 
-  await wake(ws, downstreamOf(ws, view, changes))
+  const downstream = downstreamOf(ws, view, changes)
+  await wake(ws, downstream)
+  if (downstream.some(({ kind }) => kind === 'decide')) await ws.clock.sleep(HEAD_START_MS)
   await Promise.all([runFollowUps(ws, changes), project(ws, changes)])
   await markFollowed(ws, entries)
   const reached = entries.at(-1)?.last ?? cursor

@@ -2,7 +2,7 @@ import { describeRef, type ObjectRef } from '../kube/object.ts'
 import { LEASE_SHARDS } from '../members/lease.ts'
 import { EVENTS, isOurEvent } from '../objects/events.ts'
 import type { Task } from '../state/tasks.ts'
-import { readErrors } from '../state/wake-ups.ts'
+import { readTaskStates } from '../state/wake-ups.ts'
 import type { HubNotices } from '../wire/admin.ts'
 import type { Workspace } from '../workspace.ts'
 
@@ -14,7 +14,7 @@ export async function readNotices({ store, log, workspace }: Workspace): Promise
     ...(['deletions', 'housekeeping', 'collect'] as const).map((kind) => ({ kind, workspace })),
     ...Array.from({ length: LEASE_SHARDS }, (_, shard): Task => ({ kind: 'members', workspace, shard })),
   ]
-  const errors = (await readErrors(store, tasks)).flatMap((error, at) =>
+  const errors = (await readTaskStates(store, tasks)).flatMap(({ error }, at) =>
     error ? [`the ${tasks[at]?.kind} pass is failing: ${error}`] : [],
   )
   const events = (await log.read())

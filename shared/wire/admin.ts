@@ -82,7 +82,7 @@ export const memberProgress = z.object({
 export type MemberProgress = z.infer<typeof memberProgress>
 
 export const placementDetail = placementOverview.extend({
-  /** False until the hub has acted on every write so far. The rest may speak of older content until then. */
+  /** False until the hub has acted on every write so far. The rest is true of those writes even so. */
   current: z.boolean(),
   ...pageOf(memberProgress).shape,
 })

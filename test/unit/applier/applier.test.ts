@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest'
 import { memoryCluster } from '../../../clients/cli/demo/memory-cluster.ts'
 import { readClusterUid, readResources } from '../../../shared/applier/cluster-facts.ts'
 import { MemberUnreachable } from '../../../shared/applier/member-api.ts'
-import { MINUTE } from '../../../shared/runtime/clock.ts'
+import { MINUTE, systemClock } from '../../../shared/runtime/clock.ts'
 import { systemRandom } from '../../../shared/runtime/random.ts'
 import {
   aClaim,
@@ -294,6 +294,15 @@ describe('ownership', () => {
     expect((await agent.place('w', 1, [a], { epoch: 'e2', placementUid: 'p2' })).state).toBe('applied')
     expect(agent.writes()).toEqual([])
   })
+})
+
+test('an edit that the hub has just named is applied before any other request', async () => {
+  const agent = await driveApplier(memoryCluster({ clock: systemClock, random: systemRandom }).api)
+  await agent.place('w', 1, [aConfigMap('default/a')])
+  agent.want('w', 2, [aConfigMap('default/a', '2')])
+  const before = agent.sent().length
+  await agent.applier.reconcile('w', { verify: false, justHeard: true })
+  expect(agent.sent().slice(before)).toEqual(['PATCH a', 'PUT inventory'])
 })
 
 describe('a second agent', () => {

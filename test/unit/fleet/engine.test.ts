@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto'
 import { expect, test } from 'vitest'
 import { SHARD_MEMBERS } from '../../../shared/placements/plan.ts'
 import { DAY, HOUR } from '../../../shared/runtime/clock.ts'
-import { queryAll } from '../../../shared/state/store.ts'
+import { queryAll, type Store } from '../../../shared/state/store.ts'
 import type { Json } from '../../support/api-client.ts'
 import { eventually, startFleet } from '../../support/fleet.ts'
 import { aConfigMap, aNamespace, aPlacement, conditionIn, PLACEMENTS } from '../../support/objects.ts'
@@ -102,6 +102,37 @@ test('S2: a failed read of the fleet removes nothing, shows in status, and clear
   expect(uids()).toEqual(before)
 })
 
+test.each(['outright', 'after the first page'])(
+  'S2: a hub whose listing of the fleet fails %s takes no part of it for the whole',
+  async (when) => {
+    const table = testStore()
+    const first = await startFleet({ store: table })
+    const names = ['a', 'b', 'c', 'd', 'e']
+    const agents = await Promise.all(names.map((name) => rawAgent(first, name).join()))
+    await first.apply(aNamespace('shop'), aPlacement('shop'))
+    const before = await Promise.all(agents.map((agent) => firstWork(agent)))
+    await first.stop()
+
+    // A hub that has just started lists every object, members included. Here it gets them one to a page.
+    let broken = true
+    const query: Store['query'] = async (wanted) => {
+      if (!wanted.pk.startsWith('objects#')) return table.query(wanted)
+      if (broken && (when === 'outright' || wanted.after)) throw new Error('throttled')
+      return table.query({ ...wanted, limit: 1 })
+    }
+    const options = { store: { ...table, query }, encryptionKey: first.encryptionKey }
+    await expect(startFleet(options)).rejects.toThrow('throttled')
+
+    broken = false
+    const fleet = await startFleet(options)
+    expect((await fleet.settled('shop', 'Scheduled')).status.targetClusters).toEqual(names)
+    for (const [at, { credential }] of agents.entries()) {
+      const { works } = (await fleet.call('POST', '/v1/works', {}, credential)).body
+      expect(works).toMatchObject([{ state: 'present', number: before[at].number }])
+    }
+  },
+)
+
 test.each(Array.from({ length: 15 }, (_, at) => 2 * at + 1))(
   'a hub that dies %i writes after an edit finishes it on restart, with its queues lost',
   async (writes) => {
@@ -189,4 +220,27 @@ test('after days, a hub keeps what is in use and has dropped the rest', async ()
       { a: '3' },
     ]),
   )
+})
+
+test('right after an edit no reader sees Applied, however far behind the hub is', async () => {
+  let stalled = Promise.resolve()
+  let resume = () => {}
+  const fleet = await startFleet({
+    store: intercepted(
+      testStore(),
+      (operation, { pk = '' }) => operation === 'update' && pk.startsWith('task#') && stalled,
+    ),
+  })
+  await fleet.join('a')
+  await fleet.apply(aNamespace('shop'), aConfigMap('shop', 'c'), aPlacement('shop'))
+  await fleet.settled('shop')
+
+  stalled = new Promise((resolve) => {
+    resume = resolve
+  })
+  await fleet.apply(aConfigMap('shop', 'c', { a: '2' }))
+  const [object, list] = [await fleet.placement('shop'), await fleet.must('GET', '/v1/placements')]
+  resume()
+  expect([conditionIn(object, 'Applied').status, list.items[0].applied.status]).toEqual(['Unknown', 'Unknown'])
+  await fleet.settled('shop')
 })

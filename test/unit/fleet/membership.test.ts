@@ -293,6 +293,17 @@ describe('heartbeats and status', () => {
     )
   })
 
+  test('an acceptance ends with its hold, so the same hold later needs the admin again', async () => {
+    const fleet = await startFleet()
+    const agent = await rawAgent(fleet, 'a').join()
+    const holding = { problem: { reason: 'Held', message: 'new hub' }, hold: 'h1' }
+    await agent.beat(holding)
+    await eventually(() => fleet.must('POST', '/v1/members/a/accept'))
+    expect((await agent.beat(holding)).body.accepted).toBe('h1')
+    await eventually(async () => expect((await agent.beat()).body.accepted).toBeUndefined())
+    expect((await agent.beat(holding)).body.accepted).toBeUndefined()
+  })
+
   test('deleting a member waits for its agent, then takes its namespace and credential with it', async () => {
     const fleet = await startFleet()
     const agent = await rawAgent(fleet, 'a').join()

@@ -2,7 +2,7 @@ import { expect, test, vi } from 'vitest'
 import { MINUTE } from '../../../shared/runtime/clock.ts'
 import { handleOverdue } from '../../../shared/state/overdue.ts'
 import { dueAt, type Task } from '../../../shared/state/tasks.ts'
-import { readErrors, runTask, wake } from '../../../shared/state/wake-ups.ts'
+import { readTaskStates, runTask, wake } from '../../../shared/state/wake-ups.ts'
 import { testState } from '../../support/state.ts'
 
 const task: Task = { kind: 'decide', workspace: 'root', placement: 'web' }
@@ -82,12 +82,15 @@ test('a failing task is retried by the queue, then by timer, and shows its error
   const failing = () => Promise.reject(new Error('throttled'))
   for (let attempt = 0; attempt < 3; attempt++) await expect(runTask(deps, failing, task)).rejects.toThrow('throttled')
   await runTask(deps, failing, task)
-  expect(await readErrors(deps.store, [task, child])).toEqual(['throttled', undefined])
+  expect(await readTaskStates(deps.store, [task, child])).toEqual([
+    { dirty: false, error: 'throttled' },
+    { dirty: false },
+  ])
   expect(await swept()).toEqual([])
   clock.skip(MINUTE)
   expect(await swept()).toEqual([task])
   await runTask(deps, async () => ({}), task)
-  expect(await readErrors(deps.store, [task])).toEqual([undefined])
+  expect(await readTaskStates(deps.store, [task])).toEqual([{ dirty: false }])
 })
 
 test('an expired tombstone is deleted, but not an item that a stale index still lists', async () => {

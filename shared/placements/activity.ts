@@ -1,0 +1,35 @@
+import { readCursor } from '../state/log/projections.ts'
+import type { Task } from '../state/tasks.ts'
+import { readTaskStates } from '../state/wake-ups.ts'
+import type { Workspace } from '../workspace.ts'
+import { affectedPlacements } from './affected.ts'
+
+/** `busy`: the hub has work in hand on the placement. `error`: why its last pass failed. */
+export type Activity = { busy: boolean; error?: string }
+
+async function unfollowed(ws: Workspace): Promise<(name: string) => boolean> {
+  const cursor = await readCursor(ws)
+  const view = await ws.log.read()
+  const head = view.position
+  const changes = head > cursor ? await ws.log.changesAfter(cursor) : []
+  const affected = affectedPlacements(ws, view, changes)
+  const sawAll = (changes.at(-1)?.position ?? cursor) >= head
+  return (name) => !sawAll || affected.has(name)
+}
+
+export async function readActivity(ws: Workspace, names: string[], shards = 1): Promise<Activity[]> {
+  const { store, workspace } = ws
+  // The log first: a change is in the tasks before it leaves the log.
+  const isUnfollowed = await unfollowed(ws)
+  const tasks = names.flatMap((placement): Task[] => [
+    { kind: 'decide', workspace, placement },
+    { kind: 'status', workspace, placement },
+    ...Array.from({ length: shards }, (_, shard): Task => ({ kind: 'deliver', workspace, placement, shard })),
+  ])
+  const states = await readTaskStates(store, tasks)
+  const each = shards + 2
+  return names.map((name, at) => {
+    const own = states.slice(at * each, (at + 1) * each)
+    return { busy: isUnfollowed(name) || own.some(({ dirty }) => dirty), error: own.find(({ error }) => error)?.error }
+  })
+}

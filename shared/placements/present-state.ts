@@ -1,0 +1,35 @@
+import type { Workspace } from '../workspace.ts'
+import { readActivity } from './activity.ts'
+import { readPast } from './decide.ts'
+import { type Defined, findPlacement } from './dialect.ts'
+import type { Plan } from './plan.ts'
+import { propose } from './propose.ts'
+import type { Revision } from './revision.ts'
+import type { ShardState } from './shard-state.ts'
+import { type Summary, summaryOf } from './summary.ts'
+
+export type PresentState = {
+  defined: Defined
+  summary: Summary
+  plans: Plan[]
+  states: (ShardState | undefined)[]
+  /** Absent while the placement is frozen. */
+  revision?: Revision
+  /** Whether the stored decision is the one that the hub would take now. */
+  current: boolean
+}
+
+/**
+ * A placement as of every write so far, by working out the decision that is due. So whoever has just made an edit
+ * never reads "Applied" of the content before it, however far behind the queues are.
+ */
+export async function readPresentState(ws: Workspace, name: string): Promise<PresentState | undefined> {
+  const past = await readPast(ws, name)
+  const [activity] = await readActivity(ws, [name], Math.max(1, past.plans.length))
+  const view = await ws.log.read()
+  const defined = findPlacement(ws.dialects, view, name)
+  if (!defined) return undefined
+  const { decision, plans, revision, isNews } = propose(ws, view, defined.placement, past)
+  const summary = { ...summaryOf(decision, past.states), error: activity?.error }
+  return { defined, summary, plans, states: past.states, revision, current: !isNews }
+}
