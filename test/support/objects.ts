@@ -55,3 +55,6 @@ export const aMemberCluster = (name: string, spec: object = {}, labels?: object)
 
 export const conditionIn = (object: Json, type: string): Json =>
   object?.status?.conditions?.find((each: Json) => each.type === type)
+
+/** The objects as one JSON document, for `apply -f -`. */
+export const listOf = (...items: object[]): string => JSON.stringify({ apiVersion: 'v1', kind: 'List', items })
