@@ -6,7 +6,6 @@ import { recordHeartbeat } from '../shared/members/heartbeat.ts'
 import type { Lease } from '../shared/members/lease.ts'
 import { readWorkBlobs, readWorks } from '../shared/placements/agent-works.ts'
 import { storeReports } from '../shared/placements/reports.ts'
-import type { Logger } from '../shared/runtime/logger.ts'
 import type { OpenStorage } from '../shared/storage.ts'
 import { DOORBELL_PATH, HEARTBEAT_PATH, heartbeatRequest } from '../shared/wire/heartbeat.ts'
 import type { MemberId } from '../shared/wire/join.ts'
@@ -19,23 +18,30 @@ import {
   worksRequest,
 } from '../shared/wire/works.ts'
 import type { WorkspaceStorage } from '../shared/workspace.ts'
-import { bearerOf, httpFunction, readBody } from './http.ts'
+import { identify } from './client.ts'
+import { bearerOf, type HttpDeps, httpFunction, readBody } from './http.ts'
 
 const doorbellQuery = z.object({ after: z.coerce.number().int().min(0) })
 
 /** All that a member's credential is good for: its lease, its works and their blobs, and its reports. */
-export function heartbeatFunction({ open, logger }: { open: OpenStorage; logger: Logger }): Hono {
+export function heartbeatFunction(deps: HttpDeps & { open: OpenStorage }): Hono {
+  const { open } = deps
+
   async function authenticate(c: Context): Promise<{ ws: WorkspaceStorage; member: MemberId; lease: Lease }> {
     const credential = parseCredential(bearerOf(c))
     const ws = open(credential.member.workspace)
-    return { ws, member: credential.member, lease: await authenticateMember(ws, credential) }
+    const lease = await authenticateMember(ws, credential)
+    identify(c, 'member', credential.member.uid)
+    return { ws, member: credential.member, lease }
   }
 
-  return httpFunction(logger)
+  return httpFunction(deps)
     .post(HEARTBEAT_PATH, async (c) => {
       const credential = parseCredential(bearerOf(c))
       const request = await readBody(c, heartbeatRequest, 'the heartbeat')
-      return c.json(await recordHeartbeat(open(credential.member.workspace), credential, request))
+      const reply = await recordHeartbeat(open(credential.member.workspace), credential, request)
+      identify(c, 'member', credential.member.uid)
+      return c.json(reply)
     })
 
     .post(WORKS_PATH, async (c) => {

@@ -4,6 +4,9 @@ import { issueCredential, readEnrolledLease } from '../shared/auth/member-creden
 import type { Hub } from '../shared/hub.ts'
 import { enrol } from '../shared/members/enrol.ts'
 import { syncLeaseNow } from '../shared/members/lease-settings.ts'
+import { getMember } from '../shared/members/member.ts'
+import { announceMember } from '../shared/members/member-events.ts'
+import { announcer } from '../shared/objects/events.ts'
 import {
   CA_PATH,
   CHALLENGE_PATH,
@@ -14,11 +17,12 @@ import {
   joinRequest,
   memberId,
 } from '../shared/wire/join.ts'
+import { identify } from './client.ts'
 import { bearerOf, httpFunction, readBody } from './http.ts'
 
 /** Enrols clusters, and issues their credentials. */
 export const joinFunction = (hub: Hub): Hono =>
-  httpFunction(hub.logger)
+  httpFunction(hub)
     .get(CA_PATH, (c) => (hub.settings.privateCa ? c.text(hub.settings.privateCa.pem) : c.notFound()))
 
     .post(JOIN_PATH, async (c) => {
@@ -26,10 +30,15 @@ export const joinFunction = (hub: Hub): Hono =>
       const ws = hub.open(token.workspace)
       // A stranger gets no further than a read.
       findJoinToken(await ws.log.read(), token)
+      const author = `join-token:${token.id}`
+      identify(c, 'join', author)
       const request = await readBody(c, joinRequest, 'the join request')
-      const member = await ws.log.commit({ author: `join-token:${token.id}` }, (draft) =>
-        enrol(draft, token, request, { now: hub.clock.now(), uid: hub.random.uuid() }),
-      )
+      const member = await ws.log.commit({ author }, (draft) => {
+        const before = getMember(draft, request.name)
+        const enrolled = enrol(draft, token, request, { now: hub.clock.now(), uid: hub.random.uuid() })
+        if (before) announceMember(announcer(draft, hub), before, enrolled)
+        return enrolled
+      })
       await syncLeaseNow(ws, member)
       const id = { workspace: ws.workspace, uid: member.metadata.uid }
       await ws.doorbell.install?.(id)

@@ -32,12 +32,23 @@ function runPass(ws: Workspace, each: Task, deadline: number): Promise<Outcome> 
   }
 }
 
+async function measuredPass(ws: Workspace, each: Task, deadline: number): Promise<Outcome> {
+  const started = ws.clock.now()
+  let outcome: Outcome | undefined
+  try {
+    outcome = await runPass(ws, each, deadline)
+    return outcome
+  } finally {
+    ws.metrics.pass(each.kind, outcome ? 'ok' : 'failed', Math.max(0, ws.clock.now() - started))
+  }
+}
+
 export const reconcileFunction =
   (hub: Hub): Consumer =>
-  async (body) => {
+  async (body, logger) => {
     const woken = task.parse(JSON.parse(body))
     const ws = hub.open(woken.workspace)
     // The log's entries carry their own wake-ups, so following it needs no task item.
-    if (woken.kind === 'follow') await followLog(ws)
-    else await runTask(ws, (each, deadline) => runPass(ws, each, deadline), woken)
+    if (woken.kind === 'follow') await measuredPass(ws, woken, Number.POSITIVE_INFINITY)
+    else await runTask({ ...ws, logger }, (each, deadline) => measuredPass(ws, each, deadline), woken)
   }

@@ -1,8 +1,8 @@
 import { type Backoff, backoffMs } from '../shared/runtime/backoff.ts'
 import { MINUTE, SECOND } from '../shared/runtime/clock.ts'
-import { type Logger, messageOf } from '../shared/runtime/logger.ts'
+import { type Logger, messageOf, withFields } from '../shared/runtime/logger.ts'
 import type { Random } from '../shared/runtime/random.ts'
-import type { Consumer, Delivery, Message } from '../shared/state/queue.ts'
+import type { Consumer, Delivery, Letter, Message } from '../shared/state/queue.ts'
 
 const MESSAGE_BACKOFF: Backoff = { firstMs: SECOND, maxMs: MINUTE }
 
@@ -23,17 +23,18 @@ export function byGroup<M extends Message>(messages: readonly M[]): Map<string, 
  * Runs the groups side by side, each in order. Returns what must come again: of each group, the first message
  * that failed and all after it. It never throws.
  */
-export async function consumeBatch<M extends Message>(
+export async function consumeBatch<M extends Letter>(
   batch: readonly M[],
   consume: Consumer,
   logger: Logger,
 ): Promise<M[]> {
   async function consumeGroup(messages: M[]): Promise<M[]> {
-    for (const [index, { group, body }] of messages.entries()) {
+    for (const [index, { id, group, body }] of messages.entries()) {
+      const ownLogger = withFields(logger, { requestId: id })
       try {
-        await consume(body)
+        await consume(body, ownLogger)
       } catch (error) {
-        logger.warn({ group, error: messageOf(error) }, 'a message failed')
+        ownLogger.warn({ group, error: messageOf(error) }, 'a message failed')
         return messages.slice(index)
       }
     }

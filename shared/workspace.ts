@@ -5,11 +5,12 @@ import type { Clock } from './runtime/clock.ts'
 import type { Logger } from './runtime/logger.ts'
 import type { Metrics } from './runtime/metrics.ts'
 import type { Random } from './runtime/random.ts'
+import type { RateLimits } from './runtime/rate-limits.ts'
 import type { Blobs } from './state/blobs.ts'
 import type { Cipher } from './state/cipher.ts'
 import type { WorkspaceLog } from './state/log/log.ts'
 import type { Draft } from './state/object-view.ts'
-import type { Queue } from './state/queue.ts'
+import type { DeadLetters, Queue } from './state/queue.ts'
 import type { Store } from './state/store.ts'
 
 export const ROOT_WORKSPACE = 'root'
@@ -27,6 +28,10 @@ export type Ports = {
   random: Random
   logger: Logger
   metrics: Metrics
+  /** By the name of their queue. Only the API needs them. */
+  deadLetters?: Record<string, DeadLetters>
+  /** In place of the defaults. */
+  rateLimits?: RateLimits
 }
 
 /** The ports, with what one workspace keeps off its log. Enough to serve an agent. */

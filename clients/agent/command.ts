@@ -1,10 +1,10 @@
 import { setFlagsFromString } from 'node:v8'
 import { Command, Option } from 'commander'
-import { pino } from 'pino'
 import { httpsMemberApi } from '../../shared/applier/https-member-api.ts'
 import { inClusterConnection, loadConnection } from '../../shared/kube/connection.ts'
 import type { Labels } from '../../shared/kube/object.ts'
 import { systemClock } from '../../shared/runtime/clock.ts'
+import { jsonLogger } from '../../shared/runtime/json-logger.ts'
 import { systemRandom } from '../../shared/runtime/random.ts'
 import { runAgent } from './agent.ts'
 import { connectHttps } from './hub-transport.ts'
@@ -19,10 +19,7 @@ type Flags = { join: string; name: string; memberKubeconfig?: string; label?: La
 async function run({ join, name, memberKubeconfig, label = {}, heartbeat }: Flags): Promise<void> {
   setFlagsFromString(SMALL_FOOTPRINT)
   const connection = memberKubeconfig ? loadConnection({ kubeconfig: memberKubeconfig }) : inClusterConnection()
-  const logger = pino(
-    { base: { member: name }, formatters: { level: (level) => ({ level }) }, timestamp: pino.stdTimeFunctions.isoTime },
-    process.stderr,
-  )
+  const logger = jsonLogger({ member: name })
   const stopping = new AbortController()
   for (const signal of ['SIGTERM', 'SIGINT']) process.once(signal, () => stopping.abort())
 

@@ -7,7 +7,7 @@ import { SECOND } from '../../shared/runtime/clock.ts'
 import { digest } from '../../shared/runtime/digest.ts'
 import { messageOf } from '../../shared/runtime/logger.ts'
 import { decodeJoinToken, JOIN_PATH, type JoinToken, joinRequest, memberId } from '../../shared/wire/join.ts'
-import { callHub, HubRefusal, proveKey, REQUEST_TIMEOUT_MS } from './hub-calls.ts'
+import { askedWaitMs, callHub, HubRefusal, proveKey, REQUEST_TIMEOUT_MS } from './hub-calls.ts'
 import { type ConnectHub, type HubTransport, isDefinite, JoinRefused } from './hub-transport.ts'
 import { type Identity, newPrivateKey, publicKeyOf, readSaved, type Saved, writeSaved } from './identity.ts'
 import type { Runtime } from './runtime.ts'
@@ -33,7 +33,7 @@ async function persist<T>(
     } catch (error) {
       if (error instanceof JoinRefused || signal.aborted) throw error
       logger.warn({ error: messageOf(error) }, `cannot ${step}; will retry`)
-      await clock.sleep(backoffMs(RETRY, failures, random), signal)
+      await clock.sleep(askedWaitMs(error) + backoffMs(RETRY, failures, random), signal)
     }
   }
 }

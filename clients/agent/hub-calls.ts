@@ -3,7 +3,7 @@ import type * as z from 'zod'
 import { parseOrRefuse } from '../../shared/kube/errors.ts'
 import { type JsonReply, refusalOf } from '../../shared/kube/json-request.ts'
 import { isRecord } from '../../shared/kube/object.ts'
-import { SECOND } from '../../shared/runtime/clock.ts'
+import { MINUTE, SECOND } from '../../shared/runtime/clock.ts'
 import {
   CHALLENGE_PATH,
   CREDENTIAL_PATH,
@@ -17,6 +17,7 @@ import type { HubRequest, HubTransport } from './hub-transport.ts'
 import { type Identity, signingKey } from './identity.ts'
 
 export const REQUEST_TIMEOUT_MS = 30 * SECOND
+export const LONGEST_RETRY_MS = 5 * MINUTE
 
 const NEEDS_ADMIN: unknown[] = ['CredentialRevoked', 'UnknownMember'] satisfies Refusal[]
 
@@ -29,10 +30,13 @@ export class HubRefusal extends Error {
   constructor(reply: JsonReply) {
     super(refusalOf(reply))
     this.status = reply.status
-    this.retryAfterMs = (reply.retryAfterSeconds ?? 0) * SECOND
+    this.retryAfterMs = Math.min((reply.retryAfterSeconds ?? 0) * SECOND, LONGEST_RETRY_MS)
     this.needsAdmin = reply.status === 401 && isRecord(reply.body) && NEEDS_ADMIN.includes(reply.body.reason)
   }
 }
+
+/** How long the hub has asked to be left alone. */
+export const askedWaitMs = (error: unknown): number => (error instanceof HubRefusal ? error.retryAfterMs : 0)
 
 export async function callHub<T>(transport: HubTransport, request: HubRequest, schema: z.ZodType<T>): Promise<T> {
   const reply = await transport.send(request)

@@ -1,23 +1,26 @@
 import type * as z from 'zod'
 import { backoffMs } from '../../shared/runtime/backoff.ts'
-import { DAY, MINUTE, SECOND } from '../../shared/runtime/clock.ts'
+import { DAY, SECOND } from '../../shared/runtime/clock.ts'
 import { messageOf } from '../../shared/runtime/logger.ts'
 import type { CredentialReply } from '../../shared/wire/join.ts'
 import type { Enrolment } from './enrol.ts'
-import { callHub, HubRefusal, proveKey, REQUEST_TIMEOUT_MS } from './hub-calls.ts'
+import { askedWaitMs, callHub, HubRefusal, LONGEST_RETRY_MS, proveKey, REQUEST_TIMEOUT_MS } from './hub-calls.ts'
 import type { HubRequest } from './hub-transport.ts'
 import { type Runtime, Wakeup } from './runtime.ts'
 
 type Call = Pick<HubRequest, 'path'> & Partial<Omit<HubRequest, 'bearer'>>
 
+const LULL_MS = 30
+const LULL_ROUNDS = 30
 const FIRST_RETRY_MS = 200
-const LONGEST_RETRY_MS = 5 * MINUTE
 const SHORTEST_RENEWAL_TIMEOUT_MS = 2 * SECOND
 
 /** The member's standing with the hub: its credential, its period, and whether the hub answers. */
 export class HubSession {
   /** The hub has revoked this member, or does not know it. */
   refused = false
+  private callsStarted = 0
+  private callsRunning = 0
   private credential?: CredentialReply
   private renewal?: Promise<CredentialReply>
   private outage?: { over: Promise<void>; end: () => void }
@@ -38,6 +41,21 @@ export class HubSession {
   }
 
   async call<T>(call: Call, schema: z.ZodType<T>): Promise<T> {
+    this.callsStarted++
+    this.callsRunning++
+    return this.authenticated(call, schema).finally(() => this.callsRunning--)
+  }
+
+  /** Waits briefly for a lull, so that a ring's fetch and report and the next long poll all share one connection. */
+  async lull(signal: AbortSignal): Promise<void> {
+    for (let round = 0; round < LULL_ROUNDS; round++) {
+      const before = this.callsRunning > 0 ? undefined : this.callsStarted
+      await this.runtime.clock.sleep(LULL_MS, signal)
+      if (this.callsStarted === before) return
+    }
+  }
+
+  private async authenticated<T>(call: Call, schema: z.ZodType<T>): Promise<T> {
     const request = { method: 'POST' as const, timeoutMs: REQUEST_TIMEOUT_MS, signal: this.runtime.signal, ...call }
     const send = ({ credential }: CredentialReply): Promise<T> =>
       callHub(this.enrolment.transport, { ...request, bearer: credential }, schema).catch(this.noteRefusal)
@@ -70,13 +88,15 @@ export class HubSession {
     const backoff = this.refused
       ? { firstMs: 2 * this.periodMs, maxMs: LONGEST_RETRY_MS }
       : { firstMs: FIRST_RETRY_MS, maxMs: this.periodMs }
-    const askedMs = error instanceof HubRefusal ? Math.min(error.retryAfterMs, LONGEST_RETRY_MS) : 0
-    return askedMs + backoffMs(backoff, failures, this.runtime.random)
+    return askedWaitMs(error) + backoffMs(backoff, failures, this.runtime.random)
   }
 
   /** While heartbeats fail they alone try the hub, so that a fleet comes back spread over a period. */
   async backOff(wakeup: Wakeup, failures: number, error: unknown): Promise<void> {
-    await wakeup.wait(this.retryMs(failures, error))
+    // News cuts the agent's own backoff short, but not the wait that the hub asked for.
+    const askedMs = askedWaitMs(error)
+    if (askedMs) await this.runtime.clock.sleep(askedMs, this.runtime.signal)
+    await wakeup.wait(this.retryMs(failures, error) - askedMs)
     if (!this.runtime.signal.aborted) await this.outage?.over
   }
 

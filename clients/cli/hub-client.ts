@@ -2,11 +2,11 @@ import { Command, Option } from 'commander'
 import type * as z from 'zod'
 import { loadConnection } from '../../shared/kube/connection.ts'
 import { StatusError } from '../../shared/kube/errors.ts'
-import { refusalOf } from '../../shared/kube/json-request.ts'
+import { type JsonReply, refusalOf } from '../../shared/kube/json-request.ts'
 import { isRecord } from '../../shared/kube/object.ts'
-import { MINUTE } from '../../shared/runtime/clock.ts'
+import { type Clock, MINUTE, SECOND, systemClock } from '../../shared/runtime/clock.ts'
 import { pageOf } from '../../shared/wire/admin.ts'
-import { printable } from './text.ts'
+import { printable, printableJson } from './text.ts'
 
 export type HubOptions = { kubeconfig?: string; context?: string; output?: 'text' | 'json' }
 
@@ -27,11 +27,24 @@ export const hubCommand = (name: string): Command =>
     .option('--context <name>', 'the context to use')
     .addOption(outputOption())
 
+const MAX_THROTTLED_SECONDS = 60
+
+/** A 429 has changed nothing, so any request can be sent again after the wait that it asks for. */
+export async function patiently(send: () => Promise<JsonReply>, clock: Pick<Clock, 'sleep'>): Promise<JsonReply> {
+  for (let waited = 0; ; ) {
+    const reply = await send()
+    const seconds = reply.retryAfterSeconds ?? 1
+    waited += seconds
+    if (reply.status !== 429 || waited > MAX_THROTTLED_SECONDS) return reply
+    await clock.sleep(seconds * SECOND)
+  }
+}
+
 export function connectHub({ kubeconfig, context }: HubOptions): HubClient {
   const connection = loadConnection({ kubeconfig, context })
 
   async function call<T>(method: string, path: string, body: unknown, schema?: z.ZodType<T>): Promise<T> {
-    const reply = await connection.request({ method, path, body, timeoutMs: 2 * MINUTE })
+    const reply = await patiently(() => connection.request({ method, path, body, timeoutMs: 2 * MINUTE }), systemClock)
     if (reply.status >= 300) {
       const isHub = isRecord(reply.body) && reply.body.kind === 'Status'
       const hint = isHub ? '' : `; is ${connection.server} a hubless hub? Check KUBECONFIG and --context`
@@ -68,7 +81,7 @@ export async function getAll<T>(hub: HubClient, path: string, item: z.ZodType<T>
 export const isNotFound = (error: unknown): boolean => error instanceof StatusError && error.code === 404
 
 export function print({ output }: HubOptions, value: unknown, text: string): void {
-  console.log(output === 'json' ? JSON.stringify(value, null, 2) : printable(text))
+  console.log(output === 'json' ? printableJson(value) : printable(text))
 }
 
 /** What happens on the way. With `-o json` it goes to stderr, so that stdout holds one document. */

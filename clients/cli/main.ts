@@ -4,6 +4,7 @@ import packageJson from '../../package.json' with { type: 'json' }
 import { messageOf } from '../../shared/runtime/logger.ts'
 import { agentCommand } from '../agent/command.ts'
 import { applyCommand } from './apply.ts'
+import { deadLettersCommand } from './dead-letters.ts'
 import { joinCommand } from './join/command.ts'
 import { kubeconfigCommand } from './kubeconfig.ts'
 import { memberCommands } from './members.ts'
@@ -22,6 +23,7 @@ const commands = [
   applyCommand(),
   statusCommand(),
   ...memberCommands(),
+  deadLettersCommand(),
 ]
 for (const command of commands) program.addCommand(command)
 

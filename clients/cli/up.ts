@@ -4,6 +4,7 @@ import type { AwsResources } from '../../infra/local/backend.ts'
 import { SECOND, systemClock } from '../../shared/runtime/clock.ts'
 import { jsonLogger } from '../../shared/runtime/json-logger.ts'
 import { systemRandom } from '../../shared/runtime/random.ts'
+import { parseRateLimits, RATE_LIMITS_VARIABLE } from '../../shared/runtime/rate-limits.ts'
 import { DEFAULT_CREDENTIAL_SECONDS } from '../../shared/wire/join.ts'
 import { parseSeconds } from '../agent/options.ts'
 import { type HubOptions, outputOption, print } from './hub-client.ts'
@@ -17,6 +18,7 @@ type Flags = Pick<HubOptions, 'output'> & {
   table?: string
   reconcileQueue?: string
   applyQueue?: string
+  rateLimits?: string
   sweep: number
   credentialTtl: number
 }
@@ -53,11 +55,12 @@ async function run(flags: Flags): Promise<void> {
     sweepMs: sweep * SECOND,
     aws: awsResources(flags),
   }
+  const rateLimits = parseRateLimits(flags.rateLimits)
   const stopping = new AbortController()
   for (const signal of ['SIGTERM', 'SIGINT']) process.once(signal, () => stopping.abort())
 
   const { startServer } = await import('../../infra/local/server.ts')
-  const deps = { clock: systemClock, random: systemRandom, logger: jsonLogger() }
+  const deps = { clock: systemClock, random: systemRandom, logger: jsonLogger(), rateLimits }
   const { stop, ...hub } = await startServer({ ...options, encryptionKey: process.env.HUBLESS_ENCRYPTION_KEY }, deps)
   const advertised = hub.advertised === hub.url ? '' : ` (agents use ${hub.advertised})`
   print(flags, hub, `hubless is serving on ${hub.url}${advertised}\n\n  export KUBECONFIG=${hub.kubeconfig}\n`)
@@ -95,6 +98,11 @@ export const upCommand = (): Command =>
       new Option('--credential-ttl <duration>', "how long an agent's credential lasts")
         .argParser(parseSeconds)
         .default(DEFAULT_CREDENTIAL_SECONDS, '24h'),
+    )
+    .addOption(
+      new Option('--rate-limits <role=rate,...>', 'requests a second for one admin, member or join credential').env(
+        RATE_LIMITS_VARIABLE,
+      ),
     )
     .addOption(outputOption())
     .action(run)

@@ -8,13 +8,19 @@ import { withHeartbeats } from '../../shared/members/overlay.ts'
 import type { Overlay } from '../../shared/objects/kind.ts'
 import { sourceOf } from '../../shared/placements/dialect.ts'
 import { withWholeStatus } from '../../shared/placements/overlay.ts'
+import { type Dialer, httpsDialer } from '../../shared/push/line.ts'
+import { DEAD_LETTERS_PATH } from '../../shared/wire/dead-letters.ts'
 import { ROOT_WORKSPACE, type Workspace } from '../../shared/workspace.ts'
+import { identify } from '../client.ts'
 import { bearerOf, httpFunction } from '../http.ts'
 import { applyRoutes } from './apply.ts'
 import type { Authenticated } from './context.ts'
+import { deadLetterRoutes } from './dead-letters.ts'
+import { healthRoutes } from './health.ts'
 import { kubernetesApi } from './kubernetes/app.ts'
 import { memberRoutes } from './members.ts'
 import { placementRoutes } from './placements.ts'
+import { pushRoutes } from './push.ts'
 import { tokenRoutes } from './tokens.ts'
 
 const WORKSPACE_PREFIX = /^\/clusters\/([^/]+)(?=\/)/
@@ -35,13 +41,9 @@ const overlayOf =
   }
 
 /** What people and their tools call: the Kubernetes API, and hubless's own routes. */
-export const apiFunction = (hub: Hub): Hono<Authenticated> =>
-  httpFunction<Authenticated>(hub.logger, (request) => getPath(request).replace(WORKSPACE_PREFIX, ''))
-    .on('GET', ['/healthz', '/livez'], (c) => c.text('ok'))
-    .get('/readyz', async (c) => {
-      await hub.open(ROOT_WORKSPACE).log.read()
-      return c.text('ok')
-    })
+export const apiFunction = (hub: Hub, dialer: Dialer = httpsDialer()): Hono<Authenticated> =>
+  httpFunction<Authenticated>(hub, (request) => getPath(request).replace(WORKSPACE_PREFIX, ''))
+    .route('/', healthRoutes(hub))
     .use(async (c, next) => {
       const bearer = bearerOf(c)
       const ws = hub.open(WORKSPACE_PREFIX.exec(getPath(c.req.raw))?.[1] ?? ROOT_WORKSPACE)
@@ -51,6 +53,7 @@ export const apiFunction = (hub: Hub): Hono<Authenticated> =>
         log: ws.log,
         overlay: overlayOf(ws),
       })
+      identify(c, c.var.caller.isAdmin ? 'admin' : 'member', c.var.caller.user.username)
       await next()
     })
     .use('/v1/*', adminsOnly)
@@ -59,6 +62,8 @@ export const apiFunction = (hub: Hub): Hono<Authenticated> =>
     )
     .route('/v1', tokenRoutes(hub.settings))
     .route('/v1', memberRoutes)
+    .route('/v1', pushRoutes(dialer))
     .route('/v1', placementRoutes)
     .route('/v1', applyRoutes)
+    .route(DEAD_LETTERS_PATH, deadLetterRoutes(hub))
     .route('/', kubernetesApi(hub))

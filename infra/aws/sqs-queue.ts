@@ -94,9 +94,16 @@ function toEntry({ group, body }: Message, index: number, random: Random): SendM
   }
 }
 
-function toDelivery({ Body = '', ReceiptHandle = '', Attributes, MessageAttributes }: SqsMessage): Delivery {
+function toDelivery({
+  MessageId = '',
+  Body = '',
+  ReceiptHandle = '',
+  Attributes,
+  MessageAttributes,
+}: SqsMessage): Delivery {
   const escaped = MessageAttributes?.[GROUP_ATTRIBUTE]?.StringValue
   return {
+    id: MessageId,
     group: escaped ? unescapeGroup(escaped) : (Attributes?.MessageGroupId ?? ''),
     body: Body,
     receipt: ReceiptHandle,

@@ -9,7 +9,7 @@ const QUEUE_OPTIONS = { visibilitySeconds: 60, maxReceives: 10 }
 
 export type AwsResources = { table: string; reconcileQueueUrl: string; applyQueueUrl: string }
 
-export type Backend = Pick<LocalPorts, 'store' | 'reconcileQueue' | 'applyQueue'> & {
+export type Backend = Pick<LocalPorts, 'store' | 'reconcileQueue' | 'applyQueue' | 'deadLetters'> & {
   /** Resolves once every write so far would survive a power cut. */
   synced(): Promise<void>
   close(): Promise<void>
@@ -22,6 +22,7 @@ export function sqliteBackend(dir: string, clock: Clock): Backend {
     store,
     reconcileQueue: queues.queue('reconcile'),
     applyQueue: queues.queue('apply'),
+    deadLetters: { reconcile: queues.queue('reconcile').deadLetters, apply: queues.queue('apply').deadLetters },
     synced: store.synced,
     close: async () => void (await Promise.all([queues.close(), store.close()])),
   }
@@ -32,15 +33,24 @@ export async function awsBackend(
   random: Random,
 ): Promise<Backend> {
   // Only a hub that uses the SDK pays for loading it.
-  const [{ dynamoClient, dynamoStore }, { sqsClient, sqsQueue }] = await Promise.all([
-    import('../aws/dynamo-store.ts'),
-    import('../aws/sqs-queue.ts'),
-  ])
+  const [{ dynamoClient, dynamoStore }, { sqsClient, sqsQueue }, { findDeadLetterUrl, sqsDeadLetters }] =
+    await Promise.all([
+      import('../aws/dynamo-store.ts'),
+      import('../aws/sqs-queue.ts'),
+      import('../aws/sqs-dead-letters.ts'),
+    ])
   const [dynamo, sqs] = [dynamoClient(), sqsClient()]
+  const deadLetters: Backend['deadLetters'] = {}
+  for (const [name, url] of Object.entries({ reconcile: reconcileQueueUrl, apply: applyQueueUrl })) {
+    const source = { client: sqs, url, random }
+    const deadLetterUrl = await findDeadLetterUrl(source)
+    if (deadLetterUrl) deadLetters[name] = sqsDeadLetters(source, deadLetterUrl)
+  }
   return {
     store: dynamoStore({ client: dynamo, table }),
     reconcileQueue: sqsQueue({ client: sqs, url: reconcileQueueUrl, random }),
     applyQueue: sqsQueue({ client: sqs, url: applyQueueUrl, random }),
+    deadLetters,
     synced: async () => undefined,
     async close() {
       dynamo.destroy()

@@ -1,14 +1,15 @@
 import { Counter, Gauge, Histogram, Registry } from 'prom-client'
 import { SECOND } from '../../shared/runtime/clock.ts'
 import type { Metrics } from '../../shared/runtime/metrics.ts'
+import type { DeadLetters } from '../../shared/state/queue.ts'
 import type { QueueMeter } from './metered-queue.ts'
 import type { StoreMeter } from './metered-store.ts'
 
-const BUCKET_SECONDS = [0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 30]
+const BUCKET_SECONDS = [0.005, 0.025, 0.1, 0.5, 2.5, 10, 30]
 
 export type PrometheusMetrics = Required<Metrics> & { store: StoreMeter; queue(name: string): QueueMeter }
 
-export function prometheusMetrics(): PrometheusMetrics {
+export function prometheusMetrics(deadLetters: Record<string, DeadLetters> = {}): PrometheusMetrics {
   const registry = new Registry()
   const named = (name: string, help: string, ...labelNames: string[]) => ({
     ...{ name, help, labelNames },
@@ -24,6 +25,7 @@ export function prometheusMetrics(): PrometheusMetrics {
   const units = new Counter(named('hubless_store_units_total', 'Request units as DynamoDB bills them.', 'kind'))
   const messages = new Counter(named('hubless_queue_messages_total', 'Messages sent.', 'queue'))
   const queueRequests = new Counter(named('hubless_queue_requests_total', 'Requests as SQS bills them.', 'queue'))
+  const dead = new Gauge(named('hubless_dead_letters', 'Messages given up on; NaN if unknown.', 'queue'))
   const memory = new Gauge(named('process_resident_memory_bytes', 'Resident memory.'))
   const cpu = new Counter(named('process_cpu_seconds_total', 'User and system CPU time.'))
 
@@ -45,6 +47,9 @@ export function prometheusMetrics(): PrometheusMetrics {
       }
     },
     async scrape() {
+      for (const [queue, letters] of Object.entries(deadLetters)) {
+        dead.set({ queue }, await letters.count().catch(() => Number.NaN))
+      }
       const { user, system } = process.cpuUsage()
       cpu.reset()
       cpu.inc((user + system) / 1e6)

@@ -7,6 +7,9 @@ import { reconcileFunction } from '../../functions/reconcile.ts'
 import { sweepFunction } from '../../functions/sweep.ts'
 import { DIALECTS } from '../../shared/dialects/index.ts'
 import { type Hub, openHub, type Settings } from '../../shared/hub.ts'
+import { systemNetwork } from '../../shared/net/guarded-agent.ts'
+import { type Dialer, httpsDialer } from '../../shared/push/line.ts'
+import { createPusher } from '../../shared/push/pusher.ts'
 import { messageOf } from '../../shared/runtime/logger.ts'
 import type { Inbox, Queue } from '../../shared/state/queue.ts'
 import type { Ports } from '../../shared/workspace.ts'
@@ -18,11 +21,14 @@ import { pollQueue } from './poller.ts'
 import { prometheusMetrics } from './prometheus.ts'
 
 const RECONCILE_CONCURRENCY = 16
-const APPLY_CONCURRENCY = 64
+/** A push member that does not answer holds a place until it times out, and costs only a socket. */
+const APPLY_CONCURRENCY = 1024
 
 export type LocalPorts = Omit<Ports, 'doorbell' | 'metrics'> & {
   reconcileQueue: Queue & Inbox
   applyQueue: Queue & Inbox
+  /** By default the real network, loopback included. */
+  dialer?: Dialer
 }
 
 export type Runtime = {
@@ -34,7 +40,7 @@ export type Runtime = {
 }
 
 function metered(ports: LocalPorts): LocalPorts & Pick<Ports, 'metrics'> {
-  const metrics = prometheusMetrics()
+  const metrics = prometheusMetrics(ports.deadLetters)
   return {
     ...ports,
     metrics,
@@ -49,10 +55,12 @@ export async function startRuntime(unmetered: LocalPorts, settings: Settings, sw
   const ports = metered(unmetered)
   const { clock, logger, reconcileQueue, applyQueue } = ports
   const hub = await openHub({ ...ports, doorbell: localDoorbell(clock) }, settings, DIALECTS)
-  const apps = { api: apiFunction(hub), join: joinFunction(hub), heartbeat: heartbeatFunction(hub) }
+  const { dialer = httpsDialer(systemNetwork({ allowLoopback: true })) } = ports
+  const apps = { api: apiFunction(hub, dialer), join: joinFunction(hub), heartbeat: heartbeatFunction(hub) }
   const sweep = sweepFunction(hub)
   const stopping = new AbortController()
   const { signal } = stopping
+  const pusher = createPusher({ open: hub.open, dialer, sweepMs, shutdown: signal })
 
   async function keepSweeping(): Promise<void> {
     while (!signal.aborted) {
@@ -65,7 +73,10 @@ export async function startRuntime(unmetered: LocalPorts, settings: Settings, sw
       { ...ports, inbox: reconcileQueue, consume: reconcileFunction(hub), concurrency: RECONCILE_CONCURRENCY },
       signal,
     ),
-    pollQueue({ ...ports, inbox: applyQueue, consume: applyFunction(hub), concurrency: APPLY_CONCURRENCY }, signal),
+    pollQueue(
+      { ...ports, inbox: applyQueue, consume: applyFunction(hub, () => pusher), concurrency: APPLY_CONCURRENCY },
+      signal,
+    ),
     keepSweeping(),
   ])
 

@@ -5,7 +5,7 @@ import { type AddressInfo, isIPv6 } from 'node:net'
 import { resolve } from 'node:path'
 import { getRequestListener } from '@hono/node-server'
 import { adminKubeconfig } from '../../shared/kube/admin-kubeconfig.ts'
-import { MINUTE } from '../../shared/runtime/clock.ts'
+import { SECOND } from '../../shared/runtime/clock.ts'
 import { digest } from '../../shared/runtime/digest.ts'
 import type { Ports } from '../../shared/workspace.ts'
 import { type AwsResources, awsBackend, type Backend, sqliteBackend } from './backend.ts'
@@ -14,8 +14,8 @@ import { readSettings, writePrivateFile, writeSettings } from './data-dir.ts'
 import { type Runtime, startRuntime } from './runtime.ts'
 
 const USUAL_PORT = 7443
-/** Longer than the default heartbeat period, so that a beat costs no TLS handshake. */
-const KEEP_ALIVE_MS = 2 * MINUTE
+/** An agent's long poll holds one connection. Keeping a second open between heartbeats would double the hub's memory. */
+const KEEP_ALIVE_MS = 5 * SECOND
 /** A whole fleet may reconnect at once. The kernel caps it further. */
 const BACKLOG = 8192
 const LOOPBACK_FOR: Record<string, string> = { '0.0.0.0': '127.0.0.1', '::': '::1' }
@@ -60,7 +60,7 @@ async function answerDurably(runtime: Runtime, backend: Backend, request: Reques
 /** The whole control plane, on HTTPS. */
 export async function startServer(
   options: ServerOptions,
-  deps: Pick<Ports, 'clock' | 'random' | 'logger'>,
+  deps: Pick<Ports, 'clock' | 'random' | 'logger' | 'rateLimits'>,
 ): Promise<LocalHub> {
   const { host, advertise, aws, sweepMs, credentialSeconds } = options
   const dir = resolve(options.dataDir)

@@ -1,12 +1,12 @@
 // The file holds the messages. Who may receive what lives in memory, so opening makes every message visible again.
 import { type Clock, SECOND } from '../../shared/runtime/clock.ts'
-import type { Delivery, Inbox, Message, Queue } from '../../shared/state/queue.ts'
+import type { DeadLetters, Delivery, Inbox, Queue } from '../../shared/state/queue.ts'
 import { checkMessage, checkRetry, checkWait } from '../queue-rules.ts'
 import { FifoGroups, type Taken } from './fifo-groups.ts'
 import { openSqlite, type Sqlite } from './sqlite.ts'
 
 export type QueueOptions = { clock: Clock; visibilitySeconds: number; maxReceives: number }
-export type SqliteQueue = Queue & Inbox & { deadLetters(): Promise<Message[]> }
+export type SqliteQueue = Queue & Inbox & { deadLetters: DeadLetters }
 export type SqliteQueues = { queue(name: string): SqliteQueue; close(): Promise<void> }
 
 // AUTOINCREMENT never gives an id twice, so an old receipt cannot match a new message.
@@ -42,9 +42,10 @@ const prepareStatements = (db: Sqlite) => ({
   living: db.prepare<[id: number, group: string, receives: number]>(
     'SELECT id, group_json, receives FROM messages WHERE queue = ? AND NOT dead ORDER BY id',
   ),
-  dead: db.prepare<[group: string, body: string]>(
-    'SELECT group_json, body FROM messages WHERE queue = ? AND dead ORDER BY id',
+  dead: db.prepare<[id: number, group: string, body: string]>(
+    'SELECT id, group_json, body FROM messages WHERE queue = ? AND dead ORDER BY id LIMIT ?',
   ),
+  countDead: db.prepare<[count: number]>('SELECT count(*) FROM messages WHERE queue = ? AND dead'),
 })
 
 const takenAs = ({ group, receipt, attempt }: Delivery): Taken => ({ group, id: Number(receipt), attempt })
@@ -86,6 +87,11 @@ function openQueue(db: Sqlite, name: string, options: QueueOptions, closed: Abor
     sleepers.delete(wake)
   }
 
+  function offer(stored: { group: string; id: number }[]): void {
+    for (const { group, id } of stored) groups.add(group, id, 0, now())
+    wakeSleepers()
+  }
+
   function take(): Delivery[] {
     const { taken, dead } = groups.take(now(), now() + visibilitySeconds * SECOND)
     if (taken.length + dead.length === 0) return []
@@ -96,7 +102,7 @@ function openQueue(db: Sqlite, name: string, options: QueueOptions, closed: Abor
     }).catch(() => undefined)
     return taken.map(({ group, id, attempt }) => {
       const [body] = sql.body.get(id) as [string]
-      return { group, body, receipt: String(id), attempt }
+      return { id: String(id), group, body, receipt: String(id), attempt }
     })
   }
 
@@ -107,8 +113,7 @@ function openQueue(db: Sqlite, name: string, options: QueueOptions, closed: Abor
       const stored = await db.write(() =>
         messages.map(({ group, body }) => ({ group, id: sql.insert.run(name, JSON.stringify(group), body) })),
       )
-      for (const { group, id } of stored) groups.add(group, id, 0, now())
-      wakeSleepers()
+      offer(stored)
     },
     async receive(waitSeconds, signal) {
       checkWait(waitSeconds)
@@ -133,7 +138,23 @@ function openQueue(db: Sqlite, name: string, options: QueueOptions, closed: Abor
       for (const delivery of deliveries) groups.hide(takenAs(delivery), now() + seconds * SECOND, now())
       wakeSleepers()
     },
-    // As a write, so that it follows the burials that are still waiting.
-    deadLetters: () => db.write(() => sql.dead.all(name).map(([group, body]) => ({ group: JSON.parse(group), body }))),
+    // As writes, so that they follow the burials that are still waiting.
+    deadLetters: {
+      count: () => db.write(() => (sql.countDead.all(name)[0] as [number])[0]),
+      list: (limit) =>
+        db.write(() =>
+          sql.dead.all(name, limit).map(([id, group, body]) => ({ id: String(id), group: JSON.parse(group), body })),
+        ),
+      async redrive(atLeast) {
+        const revived = await db.write(() =>
+          sql.dead.all(name, atLeast).map(([id, group, body]) => {
+            sql.remove.run(id)
+            return { group: JSON.parse(group), id: sql.insert.run(name, group, body) }
+          }),
+        )
+        offer(revived)
+        return revived.length
+      },
+    },
   }
 }

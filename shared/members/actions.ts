@@ -1,5 +1,6 @@
 import { conflict, notFound } from '../kube/errors.ts'
 import { timestamp } from '../kube/object.ts'
+import { announcer } from '../objects/events.ts'
 import { removeFinalizer, saveObject } from '../objects/save.ts'
 import { identitiesIn } from '../placements/revision.ts'
 import { listWorks } from '../placements/works.ts'
@@ -17,6 +18,7 @@ import {
   MEMBERS,
   type Member,
   revoked,
+  stateOf,
   withStatus,
 } from './member.ts'
 
@@ -90,7 +92,12 @@ export async function leave(
     if (mustWait) saveObject(draft, MEMBERS, { ...member, spec: { ...member.spec, evacuate: true } })
     else if (force) removeFinalizer(draft, MEMBERS, deleting, LEAVE_FINALIZER)
     else saveObject(draft, MEMBERS, deleting)
-    return !getMember(draft, name)
+    const isGone = !getMember(draft, name)
+    if (isGone && stateOf(member) !== 'Left') {
+      const message = 'the member was removed without waiting for its agent'
+      announcer(draft, ws)({ about: member, type: 'Normal', reason: 'Left', message })
+    }
+    return isGone
   })
   // The credential stops working before the caller hears that the member is gone.
   if (done) await removeLease(ws, before.metadata.uid)

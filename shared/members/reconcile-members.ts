@@ -1,3 +1,4 @@
+import { type Announce, announcer } from '../objects/events.ts'
 import { removeFinalizer, saveObject } from '../objects/save.ts'
 import { mapParallel } from '../runtime/parallel.ts'
 import type { Draft } from '../state/object-view.ts'
@@ -8,11 +9,12 @@ import { silentAt, withObservedStatus } from './health.ts'
 import { isRecorded, type Lease, readLeaseShard, shardOfMember, signature } from './lease.ts'
 import { removeLease, syncLease } from './lease-settings.ts'
 import { getMember, LEAVE_FINALIZER, listMembers, MEMBERS, type Member, stateOf } from './member.ts'
+import { announceMember } from './member-events.ts'
 
 type Pair = { member: Member; lease: Lease | undefined }
 
 /** False if a lease needs syncing again: its member has changed since, or has just lost an acceptance. */
-function writeStatuses(draft: Draft, pairs: Pair[], now: number): boolean {
+function writeStatuses(draft: Draft, pairs: Pair[], now: number, announce: Announce): boolean {
   const current = pairs.filter(
     ({ member: { metadata } }) =>
       getMember(draft, metadata.name)?.metadata.resourceVersion === metadata.resourceVersion,
@@ -22,6 +24,7 @@ function writeStatuses(draft: Draft, pairs: Pair[], now: number): boolean {
     if (next.metadata.deletionTimestamp && stateOf(next) === 'Left')
       removeFinalizer(draft, MEMBERS, next, LEAVE_FINALIZER)
     else saveObject(draft, MEMBERS, next)
+    announceMember(announce, member, next)
   }
   const acceptanceEnded = current.some(
     ({ member }) => member.status?.acceptedHold !== getMember(draft, member.metadata.name)?.status?.acceptedHold,
@@ -41,7 +44,9 @@ export async function reconcileMembers(ws: Workspace, shard: number): Promise<Ou
     member,
     lease: await syncLease(ws, member, leases.get(member.metadata.uid)),
   }))
-  const complete = await log.commit({ author: HUB_AUTHOR }, (draft) => writeStatuses(draft, pairs, now))
+  const complete = await log.commit({ author: HUB_AUTHOR }, (draft) =>
+    writeStatuses(draft, pairs, now, announcer(draft, ws)),
+  )
   if (!complete) return { unfinished: true }
 
   const unrecorded = pairs.flatMap(({ lease }) => (lease && !isRecorded(lease, now) ? [lease] : []))

@@ -1,15 +1,31 @@
+import { dueMessages, isDue } from '../push/schedule.ts'
 import type { Clock } from '../runtime/clock.ts'
+import type { Metrics } from '../runtime/metrics.ts'
 import { mapParallel } from '../runtime/parallel.ts'
+import type { Queue } from '../state/queue.ts'
 import { type WakeDeps, wake } from '../state/wake-ups.ts'
-import { isRecorded, LEASE_SHARDS, readLeaseShard } from './lease.ts'
+import { emptyCensus, healthOfLease } from './census.ts'
+import { isRecorded, LEASE_SHARDS, type Lease, readLeaseShard } from './lease.ts'
 
-/** Wakes each shard with a lease that its Member does not reflect: above all, one that has fallen silent. */
-export async function findUnrecordedLeases(deps: WakeDeps & { clock: Clock }, workspace: string): Promise<void> {
+/**
+ * Wakes each shard with a lease that its Member does not reflect: above all, one that has fallen silent.
+ * Queues the push members that are due too, since it has their leases at hand.
+ */
+export async function findUnrecordedLeases(
+  deps: WakeDeps & { clock: Clock; metrics: Metrics; applyQueue: Queue },
+  workspace: string,
+): Promise<void> {
   const { store, clock } = deps
-  await mapParallel([...Array(LEASE_SHARDS).keys()], async (shard) => {
+  const census = emptyCensus()
+  const due: Lease[] = []
+  const wereRead = await mapParallel([...Array(LEASE_SHARDS).keys()], async (shard) => {
     // A failed read wakes the shard too: its own pass retries, and records the error where users see it.
     const leases = await readLeaseShard(store, workspace, shard).catch(() => undefined)
     const now = clock.now()
+    for (const lease of leases ?? []) census[healthOfLease(lease, now)]++
+    due.push(...(leases?.filter((lease) => isDue(lease, now)) ?? []))
     if (!leases?.every((lease) => isRecorded(lease, now))) await wake(deps, [{ kind: 'members', workspace, shard }])
-  })
+    return leases !== undefined
+  }).finally(() => due.length && deps.applyQueue.send(dueMessages(workspace, due)))
+  if (wereRead.every(Boolean)) deps.metrics.members(census)
 }

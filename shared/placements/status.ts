@@ -3,6 +3,7 @@ import type { Outcome } from '../state/wake-ups.ts'
 import { HUB_AUTHOR, type Workspace } from '../workspace.ts'
 import { readDecision } from './decision.ts'
 import { findPlacement } from './dialect.ts'
+import { announcePlacement } from './placement-events.ts'
 import { readShardStates } from './shard-state.ts'
 import { type Summary, summaryOf } from './summary.ts'
 
@@ -18,7 +19,9 @@ export async function writeStatus(ws: Workspace, name: string): Promise<Outcome>
     const defined = findPlacement(ws.dialects, draft, name)
     if (!defined || defined.placement.uid !== summary?.placementUid) return
     const { source, object } = defined
-    saveObject(draft, source.collection, { ...object, status: source.status(object, summary, ws.clock.now()) })
+    const status = source.status(object, summary, ws.clock.now())
+    const saved = saveObject(draft, source.collection, { ...object, status })
+    if (saved !== object) announcePlacement(draft, saved, summary, ws)
   })
   return {}
 }

@@ -9,7 +9,3 @@ export type Metrics = {
   /** Prometheus text, where one process sees everything. */
   scrape?(): Promise<string>
 }
-
-const ignore = (): void => undefined
-
-export const noMetrics: Metrics = { request: ignore, pass: ignore, members: ignore }

@@ -1,7 +1,11 @@
+import type { Logger } from '../runtime/logger.ts'
+
 export const MAX_MESSAGE_BYTES = 1024 * 1024
 
 export type Message = { group: string; body: string }
-export type Delivery = Message & { receipt: string; attempt: number }
+/** `id` is the same at each attempt, and among the dead letters. */
+export type Letter = Message & { id: string }
+export type Delivery = Letter & { receipt: string; attempt: number }
 
 /** A FIFO queue as SQS offers it. Equal messages are never merged, and one can arrive twice. */
 export type Queue = {
@@ -22,5 +26,17 @@ export type Inbox = {
   retryAfter(deliveries: readonly Delivery[], seconds: number): Promise<void>
 }
 
-/** Handles one message. Throwing leaves it, and the rest of its group, for a later attempt. */
-export type Consumer = (body: string) => Promise<void>
+/** The messages that a queue has given up on. */
+export type DeadLetters = {
+  count(): Promise<number>
+  /** Some of them, at most `limit`. It consumes none. */
+  list(limit: number): Promise<Letter[]>
+  /** Queues `atLeast` of them again, or all if there are fewer, and says how many. A failure loses none. */
+  redrive(atLeast: number): Promise<number>
+}
+
+/**
+ * Handles one message, whose id is on the lines of `logger`. Throwing leaves it, and the rest of its group, for a later
+ * attempt.
+ */
+export type Consumer = (body: string, logger: Logger) => Promise<void>

@@ -1,7 +1,14 @@
 import { expect, test } from 'vitest'
-import { type Delivery, type Inbox, MAX_MESSAGE_BYTES, type Message, type Queue } from '../../shared/state/queue.ts'
+import {
+  type DeadLetters,
+  type Delivery,
+  type Inbox,
+  MAX_MESSAGE_BYTES,
+  type Message,
+  type Queue,
+} from '../../shared/state/queue.ts'
 
-export type QueueUnderTest = Queue & Inbox & { deadLetters(): Promise<Message[]> }
+export type QueueUnderTest = Queue & Inbox & { deadLetters: DeadLetters }
 export type QueueSettings = { visibilitySeconds: number; maxReceives: number }
 
 type Options = {
@@ -140,7 +147,31 @@ export function queueContract({ open, pass, redeliversBatchesInOrder = true }: O
     expect(await queue.receive(0)).toEqual([])
     await queue.send(inGroup('a group', 'next'))
     expect(bodies(await queue.receive(0))).toEqual(['next'])
-    expect(await queue.deadLetters()).toMatchObject(inGroup('a group', 'poison'))
+    expect(await queue.deadLetters.list(10)).toMatchObject(inGroup('a group', 'poison'))
+  })
+
+  test('dead letters are listed without being consumed, and redriven once each', async () => {
+    const queue = await open({ ...patient, maxReceives: 1 })
+    const { deadLetters } = queue
+    const sent = Array.from({ length: 12 }, (_, index) => ({ group: `group é${index}`, body: `${index}` }))
+    await queue.send(sent)
+    const received = [...(await queue.receive(0)), ...(await queue.receive(0))]
+    await queue.retryAfter(received, 0)
+    await pass(1)
+    expect(await queue.receive(0)).toEqual([])
+
+    const letters = received.map(({ id, group, body }) => ({ id, group, body }))
+    expect(await deadLetters.list(3)).toHaveLength(3)
+    expect(new Set(await deadLetters.list(100))).toEqual(new Set(letters))
+    expect(await deadLetters.count()).toBe(12)
+    expect(await queue.receive(0)).toEqual([])
+
+    const first = await deadLetters.redrive(2)
+    expect(first).toBeGreaterThanOrEqual(2)
+    expect(first).toBeLessThan(12)
+    expect(await deadLetters.redrive(100)).toBe(12 - first)
+    expect(await deadLetters.count()).toBe(0)
+    expect(new Set(await drain(queue))).toEqual(new Set(sent))
   })
 
   test('a wait ends with the first message, or empty when its time is up', async () => {

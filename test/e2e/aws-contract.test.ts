@@ -1,5 +1,6 @@
 import { afterAll, describe, expect, onTestFinished, test, vi } from 'vitest'
 import { dynamoClient, dynamoStore } from '../../infra/aws/dynamo-store.ts'
+import { findDeadLetterUrl, sqsDeadLetters } from '../../infra/aws/sqs-dead-letters.ts'
 import { sqsClient, sqsQueue } from '../../infra/aws/sqs-queue.ts'
 import { SECOND, systemClock } from '../../shared/runtime/clock.ts'
 import { systemRandom as random } from '../../shared/runtime/random.ts'
@@ -16,14 +17,25 @@ describe('DynamoDB on moto', () => {
 })
 
 describe('SQS on moto', () => {
-  const queueAt = (url: string) => sqsQueue({ client: moto.sqs, url, random })
   queueContract({
     async open(settings) {
       const { url, deadLetterUrl } = await createFifoQueue(moto.sqs, settings)
-      return { ...queueAt(url), deadLetters: () => queueAt(deadLetterUrl).receive(0) }
+      const source = { client: moto.sqs, url, random }
+      expect(await findDeadLetterUrl(source)).toBe(deadLetterUrl)
+      return { ...sqsQueue(source), deadLetters: sqsDeadLetters(source, deadLetterUrl) }
     },
     pass: (seconds) => systemClock.sleep(seconds * SECOND),
     redeliversBatchesInOrder: false,
+  })
+
+  test('a redrive that cannot send leaves the dead letters where they were', async () => {
+    const { url, deadLetterUrl } = await createFifoQueue(moto.sqs, { visibilitySeconds: 30, maxReceives: 1 })
+    const dead = { client: moto.sqs, url: deadLetterUrl, random }
+    await sqsQueue(dead).send([{ group: 'g', body: 'kept' }])
+    const deadLetters = sqsDeadLetters({ ...dead, url: url.replace('.fifo', '-gone.fifo') }, deadLetterUrl)
+    await expect(deadLetters.redrive(10)).rejects.toThrow()
+    expect(await deadLetters.list(10)).toMatchObject([{ body: 'kept' }])
+    expect(await findDeadLetterUrl(dead)).toBeUndefined()
   })
 })
 

@@ -2,10 +2,12 @@ import { randomBytes } from 'node:crypto'
 import { startRuntime } from '../../infra/local/runtime.ts'
 import { openSqliteQueues } from '../../infra/local/sqlite-queue.ts'
 import { openSqliteStore } from '../../infra/local/sqlite-store.ts'
+import type { Dialer } from '../../shared/push/line.ts'
 import { type Clock, systemClock } from '../../shared/runtime/clock.ts'
 import { digest } from '../../shared/runtime/digest.ts'
 import { type Logger, silentLogger } from '../../shared/runtime/logger.ts'
 import { systemRandom } from '../../shared/runtime/random.ts'
+import type { RateLimits } from '../../shared/runtime/rate-limits.ts'
 import type { Store } from '../../shared/state/store.ts'
 import type { Json } from './api-client.ts'
 
@@ -18,6 +20,8 @@ export type TestHubOptions = {
   /** A store of the test's own, which outlives the hub; pass the same `encryptionKey` to open it again. */
   store?: Store
   encryptionKey?: Uint8Array
+  rateLimits?: RateLimits
+  dialer?: Dialer
   sweepMs?: number
   credentialSeconds?: number
 }
@@ -41,6 +45,9 @@ export async function startTestHub(options: TestHubOptions = {}) {
     clock,
     random: systemRandom,
     logger,
+    rateLimits: options.rateLimits,
+    dialer: options.dialer,
+    deadLetters: { reconcile: queues.queue('reconcile').deadLetters, apply: queues.queue('apply').deadLetters },
   }
   const settings = { encryptionKey, adminTokenHash: digest(ADMIN_TOKEN), url: TEST_HUB_URL, credentialSeconds }
   const runtime = await startRuntime(ports, settings, sweepMs)

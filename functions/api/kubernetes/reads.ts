@@ -3,6 +3,7 @@ import { badRequest } from '../../../shared/kube/errors.ts'
 import type { KubeObject } from '../../../shared/kube/object.ts'
 import { parseFieldSelector } from '../../../shared/kube/query-selectors.ts'
 import type { Caller } from '../../../shared/objects/caller.ts'
+import { withSelectedSubject } from '../../../shared/objects/event-subjects.ts'
 import type { Kind, Verb } from '../../../shared/objects/kind.ts'
 import { listAtPosition, listPage, refuseIfAhead } from '../../../shared/objects/list.ts'
 import { display } from '../../../shared/objects/present.ts'
@@ -70,7 +71,8 @@ export async function openSelection(
   const fields = parseFieldSelector(query.fieldSelector)
   if (path.name) fields.unshift({ field: 'metadata.name', value: path.name, equal: true })
   const { view, kind, namespace } = await open(deps, c, verb, path, selectedName(fields))
-  return { view, selection: select(kind, namespace, query.labelSelector, fields) }
+  const served = withSelectedSubject(kind, deps.catalogOf(view), fields)
+  return { view, selection: select(served, namespace, query.labelSelector, fields) }
 }
 
 export async function replyWith(
@@ -122,7 +124,7 @@ async function watch(deps: ApiDeps, c: ApiContext, path: Path, query: ListQuery)
     {
       caller,
       clock: deps.clock,
-      logger: deps.logger,
+      logger: c.get('logger'),
       selection,
       format,
       initial,

@@ -16,11 +16,10 @@ import {
 import { methodNotAllowed, unsupportedMediaType } from '../../../shared/objects/refusals.ts'
 import type { CatalogOf } from '../../../shared/objects/writer.ts'
 import type { Clock } from '../../../shared/runtime/clock.ts'
-import type { Logger } from '../../../shared/runtime/logger.ts'
 import type { Random } from '../../../shared/runtime/random.ts'
 import type { ObjectView } from '../../../shared/state/object-view.ts'
 
-export type ApiDeps = { clock: Clock; random: Random; catalogOf: CatalogOf; logger?: Logger }
+export type ApiDeps = { clock: Clock; random: Random; catalogOf: CatalogOf }
 export type ApiEnv = { Variables: { caller: Caller } }
 export type ApiContext = Context<ApiEnv>
 

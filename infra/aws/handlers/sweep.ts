@@ -1,10 +1,12 @@
 import { sweepFunction } from '../../../functions/sweep.ts'
 import { ROOT_WORKSPACE } from '../../../shared/workspace.ts'
+import type { LambdaContext } from '../lambda/http.ts'
+import { invoked } from '../lambda/invocation.ts'
 import { lambdaPorts } from '../lambda/ports.ts'
 import type { SweepEvent } from '../lambda/triggers.ts'
 
 const ports = lambdaPorts('sweep')
 const sweep = sweepFunction(ports)
 
-export const handler = async ({ only }: SweepEvent): Promise<void> =>
-  only === 'doorbells' ? ports.doorbell.removeStrays?.(ROOT_WORKSPACE) : sweep()
+export const handler = ({ only }: SweepEvent, context: LambdaContext): Promise<void> =>
+  invoked(context, async () => (only === 'doorbells' ? ports.doorbell.removeStrays?.(ROOT_WORKSPACE) : sweep()))

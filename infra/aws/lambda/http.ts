@@ -1,7 +1,9 @@
 // Between a function URL's events (payload format 2.0) and web-standard requests and responses.
 import { gzipSync } from 'node:zlib'
+import { REQUEST_ID_HEADER, wellFormedId } from '../../../functions/request-log.ts'
 import { badRequest, StatusError } from '../../../shared/kube/errors.ts'
 import { type Logger, messageOf } from '../../../shared/runtime/logger.ts'
+import { invocationFields, invoked } from './invocation.ts'
 import { lazy } from './lazy.ts'
 
 export type UrlEvent = {
@@ -15,6 +17,7 @@ export type UrlEvent = {
 export type LambdaContext = { awsRequestId: string; getRemainingTimeInMillis(): number }
 export type App = { fetch(request: Request): Response | Promise<Response> }
 export type Reply = { statusCode: number; headers: Record<string, string>; body: Buffer }
+type Responder<T = Response> = (event: UrlEvent, context: LambdaContext) => Promise<T>
 type UrlResult = Omit<Reply, 'body'> & { body: string; isBase64Encoded: true }
 
 /** Lambda's 6 MiB, less base64's third and room for the headers. */
@@ -39,9 +42,10 @@ function toRequest(event: UrlEvent): Request {
 }
 
 /** Answers every event, and opens the app at the first. */
-export function responder(open: () => Promise<App>, logger: Logger): (event: UrlEvent) => Promise<Response> {
+export function responder(open: () => Promise<App>, logger: Logger): Responder {
   const app = lazy(open)
-  return async (event) => {
+
+  async function respond(event: UrlEvent): Promise<Response> {
     let request: Request
     try {
       request = toRequest(event)
@@ -59,6 +63,15 @@ export function responder(open: () => Promise<App>, logger: Logger): (event: Url
       )
     }
   }
+
+  return (event, context) =>
+    invoked(context, async () => {
+      const requestId = wellFormedId(event.headers[REQUEST_ID_HEADER]) ?? context.awsRequestId
+      invocationFields.requestId = requestId
+      const response = await respond({ ...event, headers: { ...event.headers, [REQUEST_ID_HEADER]: requestId } })
+      response.headers.set(REQUEST_ID_HEADER, requestId)
+      return response
+    })
 }
 
 const acceptsGzip = ({ headers }: UrlEvent): boolean =>
@@ -75,13 +88,15 @@ export async function toReply(event: UrlEvent, response: Response, maxBytes: num
   }
   if (body.length <= maxBytes) return { statusCode: response.status, headers, body }
   const message = `the reply has ${body.length} bytes, and Lambda can send ${maxBytes}: accept gzip, or ask for it in pages`
-  return toReply(event, refusal(new StatusError(406, 'NotAcceptable', message)), maxBytes)
+  const refused = refusal(new StatusError(406, 'NotAcceptable', message))
+  refused.headers.set(REQUEST_ID_HEADER, headers[REQUEST_ID_HEADER] ?? '')
+  return toReply(event, refused, maxBytes)
 }
 
-export function bufferedHandler(open: () => Promise<App>, logger: Logger): (event: UrlEvent) => Promise<UrlResult> {
+export function bufferedHandler(open: () => Promise<App>, logger: Logger): Responder<UrlResult> {
   const respond = responder(open, logger)
-  return async (event) => {
-    const { body, ...head } = await toReply(event, await respond(event), MAX_BUFFERED_BYTES)
+  return async (event, context) => {
+    const { body, ...head } = await toReply(event, await respond(event, context), MAX_BUFFERED_BYTES)
     return { ...head, body: body.toString('base64'), isBase64Encoded: true }
   }
 }

@@ -1,13 +1,16 @@
 import type { Doorbell } from '../../../shared/members/doorbell.ts'
 import { systemClock as clock } from '../../../shared/runtime/clock.ts'
 import { jsonLogger } from '../../../shared/runtime/json-logger.ts'
+import { withFields } from '../../../shared/runtime/logger.ts'
 import { systemRandom as random } from '../../../shared/runtime/random.ts'
-import type { Inbox, Queue } from '../../../shared/state/queue.ts'
+import { parseRateLimits, RATE_LIMITS_VARIABLE } from '../../../shared/runtime/rate-limits.ts'
+import type { DeadLetters, Inbox, Queue } from '../../../shared/state/queue.ts'
 import type { Ports } from '../../../shared/workspace.ts'
 import { type SqsDoorbell, sqsDoorbell } from '../doorbell/doorbell.ts'
 import { dynamoClient, dynamoStore } from '../dynamo-store.ts'
 import type { FunctionName } from '../functions.ts'
 import { required, type Variable } from './environment.ts'
+import { invocationFields, lambdaMetrics } from './invocation.ts'
 import { lazy } from './lazy.ts'
 
 export type LambdaPorts = Ports & {
@@ -33,8 +36,20 @@ export function queueAt(variable: Variable): Queue & Inbox {
   }
 }
 
+export function deadLettersAt(source: Variable, variable: Variable): DeadLetters {
+  const letters = lazy(async () => {
+    const { sqsDeadLetters } = await import('../sqs-dead-letters.ts')
+    return sqsDeadLetters({ client: await sqs(), url: required(source), random }, required(variable))
+  })
+  return {
+    count: async () => (await letters()).count(),
+    list: async (limit) => (await letters()).list(limit),
+    redrive: async (atLeast) => (await letters()).redrive(atLeast),
+  }
+}
+
 export function lambdaPorts(name: FunctionName): LambdaPorts {
-  const logger = jsonLogger({ function: name })
+  const logger = withFields(jsonLogger({ function: name }), invocationFields)
   const store = dynamoStore({ client: dynamoClient(), table: required('HUBLESS_TABLE') })
   const urlPrefix = process.env.HUBLESS_DOORBELLS
   const signer = {
@@ -51,5 +66,7 @@ export function lambdaPorts(name: FunctionName): LambdaPorts {
     clock,
     random,
     logger,
+    metrics: lambdaMetrics,
+    rateLimits: parseRateLimits(process.env[RATE_LIMITS_VARIABLE]),
   }
 }

@@ -53,7 +53,7 @@ export function streamedHandler(open: () => Promise<App>, deps: { clock: Clock; 
   const { clock, logger } = deps
   const respond = responder(open, logger)
   return awslambda.streamifyResponse(async (event, stream, context) => {
-    const response = await respond(event)
+    const response = await respond(event, context)
     if (response.body && isWatch(event, response)) {
       // Lambda never says that the client has left, so a watch runs until its own timeout or this.
       const deadline = clock.now() + context.getRemainingTimeInMillis() - WIND_DOWN_MS

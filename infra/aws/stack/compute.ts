@@ -22,6 +22,7 @@ export const originOf = (fn: sst.aws.Function): $util.Output<string> => fn.url.a
 /** Nothing is linked: a link would grant every action on its resource. */
 function createFunction(name: FunctionName, inputs: Inputs, environment?: Reachable['environment']): sst.aws.Function {
   const { memoryMb, timeoutSeconds, concurrency, url, secrets, may } = FUNCTIONS[name]
+  const { HUBLESS_RATE_LIMITS } = inputs.settings
   const grants = Object.entries(may).flatMap(([resource, actions]) => {
     const reachable = inputs.state.resources[resource as Resource]
     return reachable ? [{ ...reachable, actions: [...actions] }] : []
@@ -44,6 +45,7 @@ function createFunction(name: FunctionName, inputs: Inputs, environment?: Reacha
     environment: Object.assign(
       Object.fromEntries(secrets.map((secret) => [SECRET_VARIABLES[secret], inputs.secrets[secret]])),
       environment,
+      url && HUBLESS_RATE_LIMITS ? { HUBLESS_RATE_LIMITS } : {},
       ...grants.map((grant) => grant.environment),
     ),
   })

@@ -1,5 +1,6 @@
 import * as z from 'zod'
 import { digest } from '../../../shared/runtime/digest.ts'
+import { parseRateLimits } from '../../../shared/runtime/rate-limits.ts'
 import { KEY_BYTES } from '../../../shared/state/cipher.ts'
 
 const MIN_TOKEN_LENGTH = 32
@@ -12,6 +13,7 @@ const variables = z
     HUBLESS_DOORBELL: z.stringbool().default(true),
     HUBLESS_RESERVE_CONCURRENCY: z.stringbool().default(true),
     HUBLESS_ALARM_EMAIL: z.email().optional(),
+    HUBLESS_RATE_LIMITS: z.string().optional(),
   })
   .refine((all) => all.HUBLESS_DOMAIN || !(all.HUBLESS_AGENTS_USE_DOMAIN || all.HUBLESS_CERTIFICATE_ARN), {
     path: ['HUBLESS_DOMAIN'],
@@ -27,17 +29,19 @@ export function readSettings(): Settings {
     Object.fromEntries(Object.entries(process.env).filter(([, text]) => text)),
   )
   if (error) throw new Error(`a setting is not valid:\n${z.prettifyError(error)}`)
+  // A function that is given a bad one would not start.
+  parseRateLimits(data.HUBLESS_RATE_LIMITS)
   return data
 }
 
-function checkKey(key: string): string {
+export function checkKey(key: string): string {
   if (z.base64().safeParse(key).success && Buffer.from(key, 'base64').length === KEY_BYTES) return key
   throw new Error(
     `the secret EncryptionKey must be ${KEY_BYTES} bytes in base64: \`openssl rand -base64 ${KEY_BYTES}\``,
   )
 }
 
-function hashToken(token: string): string {
+export function hashToken(token: string): string {
   if (/^[!-~]+$/.test(token) && token.length >= MIN_TOKEN_LENGTH) return digest(token)
   throw new Error(`the secret AdminToken must be at least ${MIN_TOKEN_LENGTH} ASCII characters, with no spaces`)
 }

@@ -8,7 +8,7 @@ import { systemRandom } from '../../../shared/runtime/random.ts'
 import { steppedClock } from '../../support/stepped-clock.ts'
 
 /** A body's first letter is its group. */
-const messages = (...bodies: string[]) => bodies.map((body) => ({ group: body.charAt(0), body }))
+const messages = (...bodies: string[]) => bodies.map((body) => ({ id: body, group: body.charAt(0), body }))
 
 /** A message runs until the test finishes or fails it. */
 function setUp(concurrency: number) {
@@ -46,7 +46,7 @@ test('a batch gives back, of each group, the first failure and all after it', as
     if (body === 'a2') throw new Error('no')
   })
   expect(await consumeBatch(messages('a1', 'b1', 'a2', 'a3', 'b2'), consume, logger)).toEqual(messages('a2', 'a3'))
-  expect(consume.mock.calls.flat().sort()).toEqual(['a1', 'a2', 'b1', 'b2'])
+  expect(consume.mock.calls.map(([body]) => body).sort()).toEqual(['a1', 'a2', 'b1', 'b2'])
 })
 
 test('groups run side by side up to the limit, each in order, and a slow one holds up no other', async () => {

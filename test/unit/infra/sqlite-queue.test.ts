@@ -31,7 +31,7 @@ test('opening again shows the messages that were in flight, and keeps attempts, 
   await second.queues.close()
 
   const third = open(path)
-  expect(await third.queue.deadLetters()).toEqual([message])
+  expect(await third.queue.deadLetters.list(10)).toMatchObject([message])
   expect(await third.queues.queue('other').receive(0)).toMatchObject([{ body: 'other' }])
 })
 

@@ -1,0 +1,43 @@
+import { describeRef, type KubeObject } from '../kube/object.ts'
+import { announcer, type EventDeps, lastAnnounced, type Notice } from '../objects/events.ts'
+import { digest } from '../runtime/digest.ts'
+import type { Draft } from '../state/object-view.ts'
+import { appliedVerdict, type Summary, scheduledVerdict } from './summary.ts'
+
+/** It is news on a new `occasion`, or if the Event that it `ends` is the later of the two. */
+type News = Omit<Notice, 'about'> & { occasion: string; ends: string }
+
+function schedulingNews(summary: Summary): News | undefined {
+  const { status, reason, message } = scheduledVerdict(summary)
+  const { generation } = summary
+  if (status === 'Unknown') return undefined
+  return status === 'True'
+    ? { type: 'Normal', reason: 'Scheduled', message, occasion: `${generation}`, ends: 'FailedScheduling' }
+    : { type: 'Warning', reason: 'FailedScheduling', message, occasion: `${generation} ${reason}`, ends: 'Scheduled' }
+}
+
+function applyingNews(summary: Summary): News | undefined {
+  const { status, message } = appliedVerdict(summary)
+  const { generation, counts, failures } = summary
+  if (status === 'Unknown') return undefined
+  if (status === 'True') {
+    return { type: 'Normal', reason: 'Applied', message, occasion: `${generation}`, ends: 'FailedApply' }
+  }
+  const [first] = failures
+  const cause = first ? `${describeRef(first)} failed on ${first.member}: ${first.message}` : message
+  const others = first && counts.failed > 1 ? ` (${counts.failed} members have failed)` : ''
+  const occasion = digest(`${generation} ${cause}`)
+  return { type: 'Warning', reason: 'FailedApply', message: cause + others, occasion, ends: 'Applied' }
+}
+
+/** Each dialect's status has its own terms, so the Events themselves remember what has been said. */
+export function announcePlacement(draft: Draft, about: KubeObject, summary: Summary, deps: EventDeps): void {
+  if (summary.deleting) return
+  const announce = announcer(draft, deps)
+  for (const news of [schedulingNews(summary), applyingNews(summary)]) {
+    if (!news) continue
+    const said = lastAnnounced(draft, about, news.reason)
+    const isOutdated = lastAnnounced(draft, about, news.ends).position > said.position
+    if (said.occasion !== news.occasion || isOutdated) announce({ about, ...news })
+  }
+}
