@@ -1,10 +1,28 @@
 import { stampConditions, type Verdict } from '../kube/conditions.ts'
 import { timestamp } from '../kube/object.ts'
 import { SECOND } from '../runtime/clock.ts'
-import { type Facts, isSilent, type Lease, SILENT_AFTER_PERIODS } from './lease.ts'
+import { type Facts, factsIn, isSilent, type Lease, SILENT_AFTER_PERIODS } from './lease.ts'
 import { type CompanionAgent, isLeaving, type Member, NO_HEARTBEAT_YET, withStatus } from './member.ts'
 
 type Observed = { member: Member; facts?: Facts; silentSince?: string; isRevoked: boolean }
+
+const BY_AGENT = {
+  joined: 'the agent has joined',
+  joining: 'waiting for an agent to join',
+  revoked: "the agent's credential was revoked; it needs a new join token",
+  left: 'the agent has stopped applying',
+  healthy: 'the agent reaches both its cluster and the hub',
+}
+const BY_PUSH: typeof BY_AGENT = {
+  joined: 'the hub pushes to this member',
+  joining: "waiting for the hub's first probe",
+  revoked: 'the hub has dropped its credential for this member; `hubless join --push` gives it a new one',
+  left: 'the hub has stopped applying',
+  healthy: 'the hub reaches the cluster',
+}
+
+const isPush = ({ status }: Member): boolean => status?.enrolment?.push !== undefined
+const wordsFor = (member: Member): typeof BY_AGENT => (isPush(member) ? BY_PUSH : BY_AGENT)
 
 const silence = (since: string): Verdict => ({
   status: 'Unknown',
@@ -23,26 +41,29 @@ function joined({ member, facts, isRevoked }: Observed): Verdict {
     return { status: 'Unknown', reason: 'Leaving', message }
   }
   return facts && !facts.left
-    ? { status: 'True', reason: 'Joined', message: 'the agent has joined' }
-    : { status: 'Unknown', reason: 'Joining', message: 'waiting for an agent to join' }
+    ? { status: 'True', reason: 'Joined', message: wordsFor(member).joined }
+    : { status: 'Unknown', reason: 'Joining', message: wordsFor(member).joining }
 }
 
-function healthy({ member, facts, silentSince, isRevoked }: Observed): Verdict {
-  if (isRevoked) {
-    const message = "the agent's credential was revoked; it needs a new join token"
-    return { status: 'Unknown', reason: 'CredentialRevoked', message }
-  }
+/** Needs no lease, so it holds from the moment of revocation. */
+export const revocationOf = (member: Member): Verdict | undefined =>
+  member.status?.enrolment?.revokedAt === undefined
+    ? undefined
+    : { status: 'Unknown', reason: 'CredentialRevoked', message: wordsFor(member).revoked }
+
+function healthy({ member, facts, silentSince }: Observed): Verdict {
+  const revocation = revocationOf(member)
+  if (revocation) return revocation
   if (!facts) return NO_HEARTBEAT_YET
   if (silentSince) return silence(silentSince)
-  if (facts.left) return { status: 'Unknown', reason: 'Left', message: 'the agent has stopped applying' }
-  if (!facts.problem)
-    return { status: 'True', reason: 'Healthy', message: 'the agent reaches both its cluster and the hub' }
+  if (facts.left) return { status: 'Unknown', reason: 'Left', message: wordsFor(member).left }
+  if (!facts.problem) return { status: 'True', reason: 'Healthy', message: wordsFor(member).healthy }
   const advice = facts.hold ? `; \`hubless accept ${member.metadata.name}\` lets it follow this hub` : ''
   return { status: 'False', reason: facts.problem.reason, message: facts.problem.message + advice }
 }
 
-function clockInSync({ facts }: Observed): Verdict | undefined {
-  if (!facts) return undefined
+function clockInSync({ member, facts }: Observed): Verdict | undefined {
+  if (!facts || isPush(member)) return undefined
   return facts.skew
     ? {
         status: 'False',
@@ -66,7 +87,7 @@ function checkCompanion(agent: CompanionAgent, member: Member, now: number): Com
 
 /** The member with the status that its lease justifies at `now`. */
 export function withObservedStatus(member: Member, lease: Lease | undefined, now: number): Member {
-  const facts: Facts | undefined = lease?.facts === undefined ? undefined : JSON.parse(lease.facts)
+  const facts = factsIn(lease)
   const silentSince = lease && isSilent(lease, now) ? timestamp(Number(lease.seenAt)) : undefined
   const observed = { member, facts, silentSince, isRevoked: member.status?.enrolment?.revokedAt !== undefined }
   const verdicts = { Joined: joined(observed), Healthy: healthy(observed), ClockInSync: clockInSync(observed) }

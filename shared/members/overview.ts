@@ -1,5 +1,6 @@
 import { findCondition } from '../kube/conditions.ts'
 import type { MemberOverview } from '../wire/admin.ts'
+import { revocationOf } from './health.ts'
 import { healthOf, type Member, stateOf } from './member.ts'
 
 export function overviewOfMember(member: Member): MemberOverview {
@@ -12,12 +13,13 @@ export function overviewOfMember(member: Member): MemberOverview {
     uid: metadata.uid,
     labels: metadata.labels ?? {},
     state,
-    health: healthOf(member),
+    health: revocationOf(member) ?? healthOf(member),
     warnings: [
       ...(leaving?.status === 'Unknown' ? [leaving.message] : []),
       ...(clock?.status === 'False' ? [clock.message] : []),
     ],
     clusterUid: status?.enrolment?.clusterUid,
+    pushesTo: status?.enrolment?.push?.server,
     enrolledAt: status?.enrolment?.enrolledAt,
     lastHeartbeat: status?.lastHeartbeat,
     agentVersion: status?.agentVersion,
