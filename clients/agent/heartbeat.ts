@@ -43,6 +43,7 @@ export class Heartbeat {
     const { clock, logger, signal } = this.runtime
     const { hub, listener } = this
     let failures = 0
+    let lastCause: string | undefined
     while (!signal.aborted) {
       const status = listener.status()
       const heardBefore = listener.heard()
@@ -59,7 +60,11 @@ export class Heartbeat {
         await this.wakeup.wait(hub.periodMs - tookMs)
       } catch (error) {
         if (signal.aborted) return
-        if (++failures === 1 && !hub.refused) logger.warn({ error: messageOf(error) }, 'a heartbeat failed; will retry')
+        // An outage is logged once, and again if its cause changes, as when the hub comes back under another CA.
+        const cause = messageOf(error)
+        const isNews = ++failures === 1 || cause !== lastCause
+        if (isNews && !hub.refused) logger.warn({ error: cause }, 'a heartbeat failed; will retry')
+        lastCause = cause
         hub.heartbeatFailed()
         await clock.sleep(hub.retryMs(failures, error), signal)
       }

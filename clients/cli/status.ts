@@ -57,6 +57,12 @@ const placementTable = (placements: PlacementOverview[]): string =>
     }),
   )
 
+/** Counts alone do not say what a member refused, or what is not ready. */
+function pointerFor({ name, counts }: PlacementOverview): string[] {
+  const behind = counts.failed + counts.applied - counts.ready
+  return behind ? [`not ready on ${behind} of ${counts.targets}; \`hubless status ${name}\` says why`] : []
+}
+
 function concernsOf({ scheduled, applied, counts }: PlacementOverview): string[] {
   const isStuck = counts.failed + counts.unknown + counts.removing > 0
   return [...(scheduled.status === 'True' ? [] : [scheduled.message]), ...(isStuck ? [applied.message] : [])]
@@ -73,7 +79,9 @@ export function describeStatus({ members, placements, errors, events }: FleetSta
         (text) => `member ${name}: ${text}`,
       ),
     ),
-    ...placements.flatMap((placement) => concernsOf(placement).map((text) => `placement ${placement.name}: ${text}`)),
+    ...placements.flatMap((placement) =>
+      [...concernsOf(placement), ...pointerFor(placement)].map((text) => `placement ${placement.name}: ${text}`),
+    ),
   ]
   return [
     members.length ? memberTable(members, now) : 'No members yet. Add one with `hubless join`.',
