@@ -60,7 +60,9 @@ async function run(flags: Flags): Promise<void> {
   for (const signal of ['SIGTERM', 'SIGINT']) process.once(signal, () => stopping.abort())
 
   const { startServer } = await import('../../infra/local/server.ts')
-  const deps = { clock: systemClock, random: systemRandom, logger: jsonLogger(), rateLimits }
+  // A line for every request would bury what the demo prints.
+  const logger = jsonLogger({}, flags.demo ? 'warn' : 'info')
+  const deps = { clock: systemClock, random: systemRandom, logger, rateLimits }
   const { stop, ...hub } = await startServer({ ...options, encryptionKey: process.env.HUBLESS_ENCRYPTION_KEY }, deps)
   const advertised = hub.advertised === hub.url ? '' : ` (agents use ${hub.advertised})`
   print(flags, hub, `hubless is serving on ${hub.url}${advertised}\n\n  export KUBECONFIG=${hub.kubeconfig}\n`)
