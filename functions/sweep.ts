@@ -5,7 +5,7 @@ import { wakeIfIdle } from '../shared/state/wake-ups.ts'
 import { type Ports, ROOT_WORKSPACE } from '../shared/workspace.ts'
 
 /** Safe to repeat or to miss. Its parts do not depend on each other, so one failing stops none of the rest. */
-export const sweepFunction = (ports: Omit<Ports, 'applyQueue' | 'doorbell'>) => async (): Promise<void> => {
+export const sweepFunction = (ports: Omit<Ports, 'doorbell'>) => async (): Promise<void> => {
   const workspace = ROOT_WORKSPACE
   const parts = [
     () => handleOverdue(ports),

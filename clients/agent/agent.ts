@@ -1,8 +1,9 @@
 import { setMaxListeners } from 'node:events'
 import packageJson from '../../package.json' with { type: 'json' }
+import { openApplier } from '../../shared/applier/applier.ts'
 import type { MemberApi } from '../../shared/applier/member-api.ts'
+import { type Trouble, trouble } from '../../shared/applier/problems.ts'
 import { SECOND } from '../../shared/runtime/clock.ts'
-import { type AgentProblem, MAX_PROBLEM_LENGTH } from '../../shared/wire/heartbeat.ts'
 import { Doorbell } from './doorbell.ts'
 import { type Enrolment, enrol, type JoinOptions } from './enrol.ts'
 import { type AgentStatus, type Beat, Heartbeat } from './heartbeat.ts'
@@ -17,18 +18,18 @@ import { SyncFailures } from './sync-failures.ts'
 
 export type AgentOptions = JoinOptions & { version?: string }
 /** Without `getPublic` the agent does not listen to a doorbell on SQS. */
-export type AgentPorts = Omit<Runtime, 'signal'> & { api: MemberApi; connectHub: ConnectHub; getPublic?: GetPublic }
-
-type Trouble = Pick<AgentStatus, 'problem' | 'hold'>
+export type AgentPorts = Omit<Runtime, 'signal'> & {
+  /** Stands in for the real applier where a benchmark measures only the hub. */
+  openApplier?: typeof openApplier
+  api: MemberApi
+  connectHub: ConnectHub
+  getPublic?: GetPublic
+}
 
 /** Until the hub says. */
 const ASSUMED_PERIOD_SECONDS = 30
 /** The first heartbeat waits this long for the first look around, so that a restart does not hide a hold or a Leave. */
 const FIRST_LOOK_MS = SECOND
-
-const trouble = (reason: AgentProblem['reason'], message: string): Trouble => ({
-  problem: { reason, message: message.slice(0, MAX_PROBLEM_LENGTH) },
-})
 
 /** Resolves once `signal` aborts. It rejects only if the cluster cannot join. */
 export async function runAgent(options: AgentOptions, ports: AgentPorts, signal: AbortSignal): Promise<void> {
@@ -72,7 +73,7 @@ async function serve(runtime: Runtime, ports: AgentPorts, enrolment: Enrolment, 
     onChange,
   })
   const sync: Sync = new Sync(
-    { runtime, api, hub, member, outbox, failures },
+    { runtime, api, hub, member, outbox, failures, openApplier: ports.openApplier ?? openApplier },
     { onChange, onSettingsChanged: () => heartbeat.now(), onHubWentBack: () => doorbell.restart() },
   )
   const doorbell = new Doorbell(runtime, hub, { heard, onRings: (rings) => sync.onRings(rings) }, getPublic)

@@ -1,4 +1,4 @@
-import { readClusterUid, readResources } from '../../shared/applier/cluster-facts.ts'
+import { clusterProblem, readClusterUid, readResources } from '../../shared/applier/cluster-facts.ts'
 import type { MemberApi } from '../../shared/applier/member-api.ts'
 import { backoffMs } from '../../shared/runtime/backoff.ts'
 import { SECOND } from '../../shared/runtime/clock.ts'
@@ -84,14 +84,9 @@ export class MemberWatch {
     }
   }
 
-  private async findProblem(): Promise<string | undefined> {
-    try {
-      const uid = await within(this.runtime, patienceMs(this.listener.periodMs()), readClusterUid(this.api))
-      if (uid === this.clusterUid) return undefined
-      return `this is not the cluster that joined: its kube-system UID is ${uid}, not ${this.clusterUid}`
-    } catch (error) {
-      return `the member's API server does not answer: ${messageOf(error)}`
-    }
+  private findProblem(): Promise<string | undefined> {
+    const answer = within(this.runtime, patienceMs(this.listener.periodMs()), readClusterUid(this.api))
+    return clusterProblem(answer, this.clusterUid)
   }
 
   private record(problem: string | undefined): void {

@@ -1,10 +1,10 @@
-import { type Applier, openApplier } from '../../shared/applier/applier.ts'
+import type { Applier, openApplier } from '../../shared/applier/applier.ts'
+import { type Hold, holdOf, reasonToHold } from '../../shared/applier/hold.ts'
 import type { MemberApi } from '../../shared/applier/member-api.ts'
 import type { Membership, Ring } from '../../shared/wire/heartbeat.ts'
 import { MAX_NAMES_PER_REQUEST, type WorksReply } from '../../shared/wire/works.ts'
 import { fetchWorks } from './fetch-works.ts'
 import type { Beat } from './heartbeat.ts'
-import { type Hold, holdId, reasonToHold } from './hold.ts'
 import type { HubSession } from './hub-session.ts'
 import type { MemberWatch } from './member-watch.ts'
 import type { ReportOutbox } from './report-outbox.ts'
@@ -19,6 +19,7 @@ type Ports = {
   member: MemberWatch
   outbox: ReportOutbox
   failures: SyncFailures
+  openApplier: typeof openApplier
 }
 type Listener = { onChange(): void; onSettingsChanged(): void; onHubWentBack(): void }
 
@@ -138,7 +139,7 @@ export class Sync {
       // Inventories hold still only once every pass has ended.
       await works.stop()
       if (!complete) return this.fetchAll()
-      await this.reviewHold(applier, listing.epoch, reason)
+      await this.reviewHold(applier, listing)
       if (this.hold || !this.mayApply) return
     } else if (names && listing.works.length < names.length) {
       this.fetchAll()
@@ -148,7 +149,7 @@ export class Sync {
     works.receive({ ...listing, complete })
   }
 
-  private async reviewHold(applier: Applier, epoch: string, reason: () => string | undefined): Promise<void> {
+  private async reviewHold(applier: Applier, { epoch, works }: WorksReply): Promise<void> {
     const { logger } = this.ports.runtime
     if (this.hold?.epoch === epoch && this.hold.id === this.accepted) {
       await this.requireMember()
@@ -156,17 +157,16 @@ export class Sync {
       logger.info({}, 'an admin accepted the hub')
     }
     const before = this.hold
-    const message = reason()
-    this.hold = message === undefined ? undefined : { id: holdId(epoch, applier.inventories()), epoch, message }
+    this.hold = holdOf(epoch, works, applier.inventories())
     if (!this.hold || this.hold.id === before?.id) return
-    logger.warn({ reason: message, hold: this.hold.id }, 'on hold: nothing is applied or removed')
+    logger.warn({ reason: this.hold.message, hold: this.hold.id }, 'on hold: nothing is applied or removed')
   }
 
   private async open(): Promise<{ applier: Applier; works: WorkSet }> {
     const { runtime, api } = this.ports
     if (!this.applier) {
       await this.requireMember()
-      this.applier = await openApplier({ ...runtime, api })
+      this.applier = await this.ports.openApplier({ ...runtime, api })
     }
     const { applier } = this
     const refetch = (work: string): void => this.fetchOne(work)

@@ -1,9 +1,10 @@
 import type { Applier } from '../../shared/applier/applier.ts'
-import { MemberUnreachable, SYSTEM_NAMESPACE } from '../../shared/applier/member-api.ts'
+import { MemberUnreachable } from '../../shared/applier/member-api.ts'
+import { brokenOff } from '../../shared/applier/problems.ts'
 import { backoffMs } from '../../shared/runtime/backoff.ts'
 import { MINUTE, SECOND } from '../../shared/runtime/clock.ts'
 import { messageOf } from '../../shared/runtime/logger.ts'
-import { MAX_MESSAGE_LENGTH, type Report, type Work } from '../../shared/wire/works.ts'
+import type { Report, Work } from '../../shared/wire/works.ts'
 import type { MemberWatch } from './member-watch.ts'
 import type { ReportOutbox } from './report-outbox.ts'
 import { type Runtime, Wakeup } from './runtime.ts'
@@ -17,21 +18,6 @@ type Owner = { mayRun(): boolean; onVerified(): void }
 
 const JUST_HEARD_MS = 250
 const RETRY = { firstMs: 0.5 * SECOND, maxMs: MINUTE }
-
-/** A pass that broke off names no object, so the note goes on the namespace of the inventories. */
-const brokenOff = ({ epoch, work, objects }: Wanted, reason: string): Report => ({
-  work: work.name,
-  epoch,
-  number: work.number,
-  state: 'failed',
-  counts: { objects, applied: 0, ready: 0, failed: objects },
-  failures: [
-    { apiVersion: 'v1', kind: 'Namespace', name: SYSTEM_NAMESPACE, message: reason.slice(0, MAX_MESSAGE_LENGTH) },
-  ],
-  waiting: [],
-  kept: [],
-  observed: [],
-})
 
 /** Runs one work's passes, one at a time. What comes up during a pass is merged into the next. */
 export class WorkRunner {

@@ -1,4 +1,5 @@
 import type { Manifest } from '../../shared/applier/applier.ts'
+import { mayPrune } from '../../shared/applier/hold.ts'
 import type { Work } from '../../shared/wire/works.ts'
 import type { Blobs } from './revision-cache.ts'
 import { type DeliveryPorts, WorkDelivery } from './work-delivery.ts'
@@ -75,12 +76,11 @@ export class WorkSet {
   private awaitAll(works: Work[]): void {
     const held = new Map(this.ports.applier.inventories().map((inventory) => [inventory.work, inventory]))
     for (const set of [this.untold, this.awaited, this.changedMeanwhile]) set.clear()
-    for (const { name, placementUid, number, state } of works) {
+    for (const work of works) {
+      const { name } = work
       this.untold.add(name)
       this.awaited.add(name)
-      const inventory = held.get(name)
-      const same = state === 'present' && inventory?.placementUid === placementUid && inventory.number === number
-      if (inventory && !same) this.changedMeanwhile.add(name)
+      if (mayPrune(work, held.get(name))) this.changedMeanwhile.add(name)
     }
   }
 

@@ -8,8 +8,9 @@ import { InventoryMoved, readPages } from './inventory-pages.ts'
 import { type DiscoveryCache, Kinds } from './kinds.ts'
 import type { Manifest } from './manifest.ts'
 import type { MemberApi } from './member-api.ts'
+import { memoryOf, notePause, recall, type WorkMemory } from './memory.ts'
 import { observe } from './observe.ts'
-import { attempt, type Desired, type Pass, type WorkState } from './pass.ts'
+import { attempt, type Desired, type Pass, Paused, type WorkState } from './pass.ts'
 import { patientApi } from './patient-api.ts'
 import { conclude, type PassResult } from './report.ts'
 import { Refusal } from './requests.ts'
@@ -18,7 +19,7 @@ import { isIdle, refreshInventories, stateOf, type Works } from './works.ts'
 export type { Manifest, PassResult }
 export type ApplierPorts = { api: MemberApi; clock: Clock; random: Random; logger: Logger }
 export type InventoryVersion = { work: string; epoch: string; placementUid: string; number: number }
-export type PassOptions = Pick<Pass, 'verify' | 'signal' | 'justHeard'>
+export type PassOptions = Pick<Pass, 'verify' | 'signal' | 'justHeard' | 'pause'>
 
 export type Applier = {
   /** What the member holds, by the version of each work that was last acted on. */
@@ -28,10 +29,13 @@ export type Applier = {
   /** Stops maintaining a work and removes nothing. Its inventory stays, and still protects its objects. */
   release(workName: string): void
   /**
-   * One pass over a wanted work. `verify` also reads its objects back. Throws `MemberUnreachable`, or the
-   * reason of `signal`.
+   * One pass over a wanted work. `verify` also reads its objects back. Throws `MemberUnreachable`, `Paused`, or
+   * the reason of `signal`.
    */
   reconcile(workName: string, options: PassOptions): Promise<PassResult>
+  /** For another applier's `recall`, which follows its `want`. */
+  memoryOf(workName: string): WorkMemory | undefined
+  recall(workName: string, memory: WorkMemory): void
   /** An admin accepted a new or restored hub: moves every inventory to its epoch, at number 0. */
   accept(epoch: string): Promise<void>
 }
@@ -70,9 +74,10 @@ export async function openApplier({ api: rawApi, clock, random, logger }: Applie
       withInventory(api, state, async () => {
         pass.failures.clear()
         pass.removing = []
-        applied = await converge(pass)
+        applied = await convergeUntilPause(pass)
       }),
     )
+    state.paused = undefined
     return conclude(pass, applied, await observe(pass), random)
   }
 
@@ -113,6 +118,9 @@ export async function openApplier({ api: rawApi, clock, random, logger }: Applie
       return state.turn(() => runPass(state, state.desired ?? desired, options))
     },
 
+    memoryOf: (workName) => memoryOf(stateOf(works, workName)),
+    recall: (workName, memory) => recall(stateOf(works, workName), memory),
+
     async accept(epoch) {
       const api = apiFor()
       await refreshInventories(works, api, clock.now())
@@ -127,6 +135,19 @@ export async function openApplier({ api: rawApi, clock, random, logger }: Applie
         )
       }
     },
+  }
+}
+
+/** Saves the inventory at a pause, or the next pass would have to find out again which objects are ours. */
+async function convergeUntilPause(pass: Pass): Promise<number> {
+  try {
+    return await converge(pass)
+  } catch (error) {
+    if (error instanceof Paused) {
+      await pass.state.inventory.save(pass.api)
+      notePause(pass)
+    }
+    throw error
   }
 }
 

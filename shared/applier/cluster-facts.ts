@@ -2,6 +2,7 @@ import * as z from 'zod'
 import { formatBinary, formatDecimal, parseMillis } from '../kube/quantity.ts'
 import type { MemberResources } from '../wire/heartbeat.ts'
 import type { MemberApi } from './member-api.ts'
+import { notAnswering } from './problems.ts'
 import { list, objectIn } from './requests.ts'
 
 const NODES_PER_PAGE = 100
@@ -13,6 +14,16 @@ const node = z.object({ status: z.object({ capacity: amounts, allocatable: amoun
 export async function readClusterUid(api: MemberApi): Promise<string> {
   return objectIn(await api({ method: 'GET', path: '/api/v1/namespaces/kube-system' })).metadata.uid
 }
+
+/** Why nothing may be applied to a member that gave this answer to `readClusterUid`, if anything. */
+export const clusterProblem = (answer: Promise<string>, joinedUid: string): Promise<string | undefined> =>
+  answer.then(
+    (uid) =>
+      uid === joinedUid
+        ? undefined
+        : `this is not the cluster that joined: its kube-system UID is ${uid}, not ${joinedUid}`,
+    notAnswering,
+  )
 
 export async function readResources(api: MemberApi): Promise<MemberResources> {
   const totals = { capacity: { cpu: 0n, memory: 0n }, allocatable: { cpu: 0n, memory: 0n } }

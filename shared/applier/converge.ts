@@ -28,7 +28,7 @@ export async function converge(pass: Pass): Promise<number> {
   const { fresh, doubtful } = survey(pass)
   await readBack(
     pass,
-    doubtful.filter((each) => needsRead(each, verify)).map(({ entry }) => entry),
+    doubtful.filter((each) => needsRead(each, verify) && !(state.paused && each.entry.seen)).map(({ entry }) => entry),
   )
   const changes = doubtful.filter(
     ({ entry, manifest }) => !isCurrent(entry, manifest) && !pass.failures.has(identityOf(entry)),
@@ -108,7 +108,12 @@ async function pruneStale(pass: Pass): Promise<void> {
   if (inventory.entries.size === desired.manifests.size) return
   const stale = [...inventory.entries].flatMap(([identity, entry]) => (desired.manifests.has(identity) ? [] : [entry]))
   // What is kept is looked at again only when something may have freed it.
-  const due = verify || state.unsettledPasses || stale.some(({ kept }) => !kept) || desired.work.state === 'removed'
+  const due =
+    verify ||
+    state.unsettledPasses ||
+    state.paused ||
+    stale.some(({ kept }) => !kept) ||
+    desired.work.state === 'removed'
   if (!due) return
   await (inventory.unsaved ? inventory.save(api) : inventory.confirm(api, 'head'))
   await refreshInventories(pass.works, api, pass.clock.now())

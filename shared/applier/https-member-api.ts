@@ -4,7 +4,7 @@ import { type MemberApi, MemberUnreachable } from './member-api.ts'
 
 /** `signal` ends every request in flight. */
 export const httpsMemberApi =
-  (connection: Connection, signal?: AbortSignal): MemberApi =>
+  (connection: Pick<Connection, 'request'>, signal?: AbortSignal): MemberApi =>
   (request) =>
     connection.request({ ...request, signal }).catch((error) => {
       throw new MemberUnreachable(messageOf(error), { cause: error })

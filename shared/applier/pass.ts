@@ -16,6 +16,11 @@ export type Desired = { epoch: string; work: Work; manifests: Map<string, Manife
 export type Note = { ref: ObjectRef; message: string }
 export type Failure = Note & { status: number }
 
+/** How an object's step ended, where neither the inventory nor a sighting says. */
+export type StepResult = { failure?: Failure; removing?: Note; kept?: string }
+
+export class Paused extends Error {}
+
 export type WorkState = {
   inventory: Inventory
   /** Absent while the work is released or unclaimed. */
@@ -26,6 +31,8 @@ export type WorkState = {
   leftBehind: Map<string, Note>
   observed: Map<string, Report['observed'][number]>
   unsettledPasses: number
+  /** Set from a pause until a pass has carried on to the end. */
+  paused?: Map<string, StepResult>
 }
 
 export type Pass = {
@@ -34,6 +41,8 @@ export type Pass = {
   kinds: Kinds
   verify: boolean
   signal?: AbortSignal
+  /** Ends the pass between two objects, so that the next carries on from there. */
+  pause?: AbortSignal
   /** The hub named this version moments ago, so no other agent can have gone further. */
   justHeard?: boolean
   state: WorkState
@@ -59,8 +68,20 @@ export function isOurs({ works }: Pass, identity: string, live: LiveObject): boo
   )
 }
 
+/** True if the step was taken before a pause. */
+function replay({ state, failures, removing }: Pass, identity: string): boolean {
+  const result = state.paused?.get(identity)
+  const entry = state.inventory.entries.get(identity)
+  if (result?.failure) failures.set(identity, result.failure)
+  if (result?.removing) removing.push(result.removing)
+  if (result?.kept && entry) entry.kept = result.kept
+  return result !== undefined
+}
+
 /** A refusal becomes the failure of this object alone. */
 export async function attempt(pass: Pass, ref: ObjectRef, step: () => Promise<void>): Promise<void> {
+  if (pass.state.paused && replay(pass, identityOf(ref))) return
+  if (pass.pause?.aborted) throw new Paused()
   try {
     await step()
   } catch (error) {

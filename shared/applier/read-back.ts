@@ -43,7 +43,7 @@ export async function readLive({ api, kinds }: Pass, entry: Entry): Promise<Live
 /** Takes out of `unread` what a list settles. */
 async function readByList(pass: Pass, unread: Map<string, Entry>): Promise<void> {
   const [first] = unread.values()
-  if (!first || unread.size < MIN_OBJECTS_TO_LIST) return
+  if (!first || unread.size < MIN_OBJECTS_TO_LIST || pass.pause?.aborted) return
   let budget = PAGE_SIZE + unread.size * MAX_LISTED_PER_WANTED
   try {
     const path = collectionPath(await pass.kinds.require(first), first.namespace)

@@ -88,6 +88,7 @@ export async function issueCredential(
   const { store, clock, random } = deps
   const { workspace, uid, challenge, signature } = request
   const lease = await readEnrolledLease(deps, request)
+  if (!lease.publicKey) throw refusal('CredentialRevoked', 'the hub now pushes to this member: it needs no agent')
   const key = createPublicKey({ format: 'jwk', key: { kty: 'OKP', crv: 'Ed25519', x: lease.publicKey } })
   if (!verify(null, challengeMessage(request, challenge), key, Buffer.from(signature, 'base64url'))) throw keyRefusal()
 

@@ -2,7 +2,9 @@ import { stringify } from 'yaml'
 
 const NAME = 'hubless'
 
-export const adminKubeconfig = ({ server, token, caPem }: { server: string; token: string; caPem?: string }): string =>
+type Access = { server: string; serverName?: string; token: string; caPem?: string }
+
+export const adminKubeconfig = ({ server, serverName, token, caPem }: Access): string =>
   stringify(
     {
       apiVersion: 'v1',
@@ -10,7 +12,11 @@ export const adminKubeconfig = ({ server, token, caPem }: { server: string; toke
       clusters: [
         {
           name: NAME,
-          cluster: { server, 'certificate-authority-data': caPem && Buffer.from(caPem).toString('base64') },
+          cluster: {
+            server,
+            'tls-server-name': serverName,
+            'certificate-authority-data': caPem && Buffer.from(caPem).toString('base64'),
+          },
         },
       ],
       users: [{ name: `${NAME}-admin`, user: { token } }],

@@ -40,7 +40,7 @@ export function inClusterConnection(): Connection {
   )
 }
 
-function pem(base64: string | undefined, file: string | undefined): string | undefined {
+export function pem(base64: string | undefined, file: string | undefined): string | undefined {
   if (base64) return Buffer.from(base64, 'base64').toString()
   return file ? readFileSync(file, 'utf8') : undefined
 }

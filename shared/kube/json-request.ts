@@ -20,7 +20,7 @@ export type JsonRequest = {
 /** `body` is parsed if the reply is JSON, and text otherwise. */
 export type JsonReply = { status: number; body: unknown; retryAfterSeconds?: number }
 
-export type Peer = { server: string; agent: Agent; headers?: OutgoingHttpHeaders }
+export type Peer = { server: string; agent: Agent; headers?: OutgoingHttpHeaders; maxReplyBytes?: number }
 
 const DEFAULT_TIMEOUT_MS = 30 * SECOND
 const MAX_REPLY_BYTES = 256 * 1024 * 1024
@@ -49,6 +49,7 @@ export function refusalOf({ status, body }: JsonReply): string {
 /** Resolves with any reply, whatever its status. Rejects when there is none. */
 export function sendJson(peer: Peer, sent: JsonRequest): Promise<JsonReply> {
   const { method, path, signal, timeoutMs = DEFAULT_TIMEOUT_MS } = sent
+  const { maxReplyBytes = MAX_REPLY_BYTES } = peer
   const payload = sent.body === undefined ? undefined : JSON.stringify(sent.body)
   const headers: OutgoingHttpHeaders = { ...peer.headers, accept: sent.accept ?? 'application/json' }
   if (payload !== undefined) {
@@ -80,7 +81,7 @@ export function sendJson(peer: Peer, sent: JsonRequest): Promise<JsonReply> {
       const content = isPacked ? incoming.pipe(createGunzip()).on('error', fail) : incoming
       content.on('data', (chunk: Buffer) => {
         size += chunk.length
-        if (size > MAX_REPLY_BYTES) content.destroy(new Error(`the reply is over ${MAX_REPLY_BYTES} bytes`))
+        if (size > maxReplyBytes) content.destroy(new Error(`the reply is over ${maxReplyBytes} bytes`))
         else chunks.push(chunk)
       })
       content.on('end', () => {

@@ -1,7 +1,9 @@
 import * as z from 'zod'
+import { turnMessages } from '../push/schedule.ts'
 import type { Message } from '../state/queue.ts'
 import { type DoorbellAddress, type Ring, ring } from '../wire/heartbeat.ts'
 import { type MemberId, memberId } from '../wire/join.ts'
+import type { Lease } from './lease.ts'
 
 /** Tells a waiting agent that there is news. Only a hint: without it, the next heartbeat says the same. */
 export type Doorbell = {
@@ -17,8 +19,11 @@ export type Doorbell = {
   wait?(member: MemberId, sequences: { after: number; latest: number }, signal: AbortSignal): Promise<Ring[]>
 }
 
-export const applyTask = z.object({ member: memberId, ring })
-export type ApplyTask = z.infer<typeof applyTask>
+export const ringTask = z.object({ member: memberId, ring })
 
-/** One FIFO group per member, so that none waits for another. */
-export const applyMessage = (task: ApplyTask): Message => ({ group: task.member.uid, body: JSON.stringify(task) })
+/** Tells the member of its lease's sequence. One FIFO group per member, so that none waits for another. */
+export function applyMessages(workspace: string, lease: Lease, work?: string): Message[] {
+  if (lease.push) return turnMessages(workspace, lease)
+  const { sk: uid, sequence } = lease
+  return [{ group: uid, body: JSON.stringify({ member: { workspace, uid }, ring: { sequence, work } }) }]
+}

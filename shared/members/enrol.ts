@@ -4,6 +4,7 @@ import { timestamp } from '../kube/object.ts'
 import type { Draft } from '../state/object-view.ts'
 import type { JoinRequest, JoinToken } from '../wire/join.ts'
 import {
+  type Enrolment,
   getMember,
   HUBLESS_API_VERSION,
   LEAVE_FINALIZER,
@@ -14,7 +15,12 @@ import {
   stateOf,
 } from './member.ts'
 
-function checkNameIsFree(member: Member, request: JoinRequest, token: StoredToken): void {
+type Entrant = Omit<JoinRequest, 'publicKey'> & Pick<Enrolment, 'publicKey' | 'push'>
+/** An admin's word that a cluster may join: a join token, or the request that registers a push member. */
+type Grant = Pick<StoredToken['spec'], 'issuedAt' | 'memberLabels'>
+type Fresh = { now: number; uid: string }
+
+function checkNameIsFree(member: Member, request: Entrant, grant: Grant): void {
   const { name, deletionTimestamp } = member.metadata
   const enrolment = member.status?.enrolment
   if (deletionTimestamp) {
@@ -27,13 +33,13 @@ function checkNameIsFree(member: Member, request: JoinRequest, token: StoredToke
     )
   }
   // Otherwise a revoked agent that still has a many-use token would let itself back in.
-  if (enrolment?.revokedAt && token.spec.issuedAt < enrolment.revokedAt && !enrolment.replaceable) {
+  if (enrolment?.revokedAt && grant.issuedAt < enrolment.revokedAt && !enrolment.replaceable) {
     throw forbidden(`the member "${name}" was revoked after this join token was issued: it needs a new token`)
   }
 }
 
 /** Two members on one cluster would prune each other's objects. */
-function checkClusterIsFree(draft: Draft, { name, clusterUid }: JoinRequest): void {
+function checkClusterIsFree(draft: Draft, { name, clusterUid }: Entrant): void {
   const twin = listMembers(draft).find(
     (member) =>
       member.status?.enrolment?.clusterUid === clusterUid &&
@@ -43,7 +49,7 @@ function checkClusterIsFree(draft: Draft, { name, clusterUid }: JoinRequest): vo
   if (twin) throw conflict(`this cluster has already joined as "${twin}"; \`hubless leave ${twin}\` frees it`)
 }
 
-const newMember = ({ name, heartbeatSeconds }: JoinRequest, now: number, uid: string): Member => ({
+const newMember = ({ name, heartbeatSeconds }: Entrant, now: number, uid: string): Member => ({
   apiVersion: HUBLESS_API_VERSION,
   kind: 'Member',
   metadata: { name, uid, generation: 1, creationTimestamp: timestamp(now), finalizers: [LEAVE_FINALIZER] },
@@ -51,12 +57,7 @@ const newMember = ({ name, heartbeatSeconds }: JoinRequest, now: number, uid: st
 })
 
 /** Gives the member's name to the cluster and key in `request`, or throws to say why not. */
-export function enrol(
-  draft: Draft,
-  presented: JoinToken,
-  request: JoinRequest,
-  fresh: { now: number; uid: string },
-): Member {
+export function enrol(draft: Draft, presented: JoinToken, request: JoinRequest, fresh: Fresh): Member {
   const { name, clusterUid, publicKey } = request
   const token = findJoinToken(draft, presented)
   const existing = getMember(draft, name)
@@ -66,15 +67,22 @@ export function enrol(
     return existing
 
   useJoinToken(draft, token, name, fresh.now)
-  if (existing) checkNameIsFree(existing, request, token)
+  return enrolCluster(draft, request, token.spec, fresh)
+}
+
+export function enrolCluster(draft: Draft, request: Entrant, grant: Grant, fresh: Fresh): Member {
+  const { clusterUid, publicKey, push } = request
+  const existing = getMember(draft, request.name)
+  const before = existing?.status?.enrolment
+  if (existing) checkNameIsFree(existing, request, grant)
   checkClusterIsFree(draft, request)
 
   const member = existing ?? newMember(request, fresh.now, fresh.uid)
   // An agent has a say in its labels once, and never against an admin's.
-  const labels = { ...(before ? {} : request.labels), ...member.metadata.labels, ...token.spec.memberLabels }
+  const labels = { ...(before ? {} : request.labels), ...member.metadata.labels, ...grant.memberLabels }
   return draft.put(MEMBERS, {
     ...member,
     metadata: { ...member.metadata, labels: Object.keys(labels).length ? labels : undefined },
-    status: { enrolment: { clusterUid, publicKey, enrolledAt: timestamp(fresh.now) } },
+    status: { enrolment: { clusterUid, publicKey, push, enrolledAt: timestamp(fresh.now) } },
   }) as Member
 }

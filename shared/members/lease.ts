@@ -16,7 +16,9 @@ export type Lease = Key & {
   // Copied from the Member, as it was at `position`.
   name: string
   position: number
-  publicKey: string
+  /** A pull member has the first, and a push member the second: the id of its record. */
+  publicKey?: string
+  push?: string
   revoked?: 1
   period: number
   /** A longer period that the agent may still be keeping to. Its next heartbeat clears it. */
@@ -36,6 +38,19 @@ export type Lease = Key & {
   facts?: string
   /** The `signature` that the Member's status reflects. */
   recorded?: string
+
+  // A push member's turns.
+  turns?: number
+  /** The `sequence` that the last turn saw. */
+  served?: number
+  /** Set while a turn runs, and left by one that did not finish cleanly. */
+  claim?: string
+  nextTurnAt?: number
+  probeAt?: number
+  silentAt?: number
+  /** Turns in a row that failed. While `unreachable`, it gets none until it answers a knock. */
+  failures?: number
+  unreachable?: 1
 }
 
 export const shardOfMember = (uid: string): number => Number.parseInt(uid.slice(0, 2), 16) % LEASE_SHARDS
@@ -59,8 +74,13 @@ export const readLease = async (store: Store, id: MemberId): Promise<Lease | und
 export const readLeaseShard = async (store: Store, workspace: string, shard: number): Promise<Lease[]> =>
   (await queryAll(store, { pk: leasePartition(workspace, shard) })) as Lease[]
 
-export const isSilent = ({ seenAt, period, oldPeriod = 0 }: Lease, now: number): boolean =>
-  seenAt !== undefined && now - seenAt > SILENT_AFTER_PERIODS * Math.max(period, oldPeriod) * SECOND
+export const factsIn = (lease: Lease | undefined): Facts | undefined =>
+  lease?.facts === undefined ? undefined : JSON.parse(lease.facts)
+
+export function isSilent({ push, silentAt = Infinity, seenAt, period, oldPeriod = 0 }: Lease, now: number): boolean {
+  if (push) return now > silentAt
+  return seenAt !== undefined && now - seenAt > SILENT_AFTER_PERIODS * Math.max(period, oldPeriod) * SECOND
+}
 
 /** Changes whenever the Member's status has to. */
 export const signature = (lease: Lease, now: number): string => digest(`${isSilent(lease, now)} ${lease.facts}`)

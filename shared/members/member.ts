@@ -38,7 +38,9 @@ export type CompanionAgent = z.infer<typeof companionAgent>
 
 const enrolment = z.strictObject({
   clusterUid: z.string(),
-  publicKey: z.string(),
+  /** One of these two: the agent's key, or the hub's record of a push member. */
+  publicKey: z.string().optional(),
+  push: z.strictObject({ id: z.string(), server: z.string() }).optional(),
   enrolledAt: z.string(),
   /** To the millisecond: only a join token issued after it can enrol this member again. */
   revokedAt: z.string().optional(),

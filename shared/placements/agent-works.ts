@@ -28,7 +28,7 @@ async function readWorkItems(
   return { ...page, items: page.items.filter((item) => item && item.state !== 'gone') as WorkItem[] }
 }
 
-async function toWork(blobs: Blobs, { sk: name, placementUid, number, content }: WorkItem): Promise<Work> {
+export async function toWork(blobs: Blobs, { sk: name, placementUid, number, content }: WorkItem): Promise<Work> {
   const version = { name, placementUid, number }
   return content
     ? { ...version, state: 'present', ...(await blobs.read<WorkContent>(content)) }

@@ -115,9 +115,15 @@ export async function storeRevision(blobs: Blobs, revision: Revision, previousRo
   )
 }
 
-/** Each object's `identityOf`. */
-export async function identitiesIn(blobs: Blobs, root: string): Promise<string[]> {
+/** Each object's `identityOf`, and the address of its manifest. */
+async function objectsIn(blobs: Blobs, root: string): Promise<[identity: string, address: string][]> {
   const node = await blobs.read<RevisionNode>(root)
-  if ('objects' in node) return Object.keys(node.objects)
-  return (await Promise.all(Object.values(node.children).map((child) => identitiesIn(blobs, child)))).flat()
+  if ('objects' in node) return Object.entries(node.objects)
+  return (await Promise.all(Object.values(node.children).map((child) => objectsIn(blobs, child)))).flat()
 }
+
+export const identitiesIn = async (blobs: Blobs, root: string): Promise<string[]> =>
+  (await objectsIn(blobs, root)).map(([identity]) => identity)
+
+export const manifestsIn = async (blobs: Blobs, root: string): Promise<{ hash: string; object: KubeObject }[]> =>
+  mapParallel(await objectsIn(blobs, root), async ([, hash]) => ({ hash, object: await blobs.read<KubeObject>(hash) }))

@@ -1,5 +1,5 @@
-import { applyMessage } from '../members/doorbell.ts'
-import { leaseKey } from '../members/lease.ts'
+import { applyMessages } from '../members/doorbell.ts'
+import { type Lease, leaseKey } from '../members/lease.ts'
 import { DAY } from '../runtime/clock.ts'
 import { mapParallel } from '../runtime/parallel.ts'
 import type { Message } from '../state/queue.ts'
@@ -45,7 +45,7 @@ export async function deliverWorks(
       if (state === 'gone') return
 
       const lease = await store.update(leaseKey(member), { add: { sequence: 1 }, when: exists })
-      if (lease) rings.push(applyMessage({ member, ring: { sequence: Number(lease.sequence), work: placement } }))
+      if (lease) rings.push(...applyMessages(workspace, lease as Lease, placement))
     })
   } finally {
     if (rings.length) await ws.applyQueue.send(rings)

@@ -1,6 +1,7 @@
 import * as z from 'zod'
 import { labels } from '../kube/names.ts'
 import { memberResources } from './heartbeat.ts'
+import { joinRequest } from './join.ts'
 import { objectNote, objectRef, report } from './works.ts'
 
 // What the routes under /v1 say to people's tools. Lists come in pages: pass `next` back as `?after=`.
@@ -19,12 +20,23 @@ export const memberOverview = z.object({
   health: verdict,
   warnings: z.array(z.string()),
   clusterUid: z.string().optional(),
+  /** For a push member, the address that the hub calls. */
+  pushesTo: z.string().optional(),
   enrolledAt: z.string().optional(),
   lastHeartbeat: z.string().optional(),
   agentVersion: z.string().optional(),
   resources: memberResources.optional(),
 })
 export type MemberOverview = z.infer<typeof memberOverview>
+
+const MAX_KUBECONFIG_LENGTH = 64 * 1024
+
+/** `kubeconfig` is its text. The hub checks that it leads to the cluster with this `clusterUid`. */
+export const pushRequest = z.strictObject({
+  ...joinRequest.omit({ publicKey: true }).shape,
+  kubeconfig: z.string().max(MAX_KUBECONFIG_LENGTH),
+})
+export type PushRequest = z.infer<typeof pushRequest>
 
 export const leaveRequest = z.strictObject({
   /** Does not wait for the agent. */

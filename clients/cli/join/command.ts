@@ -1,10 +1,12 @@
 import { readFileSync } from 'node:fs'
-import type { Command } from 'commander'
+import { type Command, Option } from 'commander'
 import { stringify } from 'yaml'
 import { httpsMemberApi } from '../../../shared/applier/https-member-api.ts'
-import { loadConnection } from '../../../shared/kube/connection.ts'
+import { loadConnection, pem } from '../../../shared/kube/connection.ts'
+import { loadContext } from '../../../shared/kube/kubeconfig.ts'
 import type { Labels } from '../../../shared/kube/object.ts'
 import { systemClock } from '../../../shared/runtime/clock.ts'
+import { systemRandom } from '../../../shared/runtime/random.ts'
 import { memberOverview, tokenReply } from '../../../shared/wire/admin.ts'
 import { decodeJoinToken } from '../../../shared/wire/join.ts'
 import { collectLabel, parseHeartbeat, parseMemberName, parseSeconds } from '../../agent/options.ts'
@@ -13,11 +15,14 @@ import { printable } from '../text.ts'
 import { loopbackAdvice } from './diagnose.ts'
 import { type JoinHub, type JoinPlan, join } from './join.ts'
 import { agentManifests } from './manifests.ts'
+import { joinByPush, type Route, removePushAccount } from './push.ts'
 
 type Flags = HubOptions & {
   memberKubeconfig?: string
   image?: string
   print?: boolean
+  push?: boolean
+  memberServer?: string
   label?: Labels
   heartbeat?: number
   timeout?: number
@@ -56,6 +61,7 @@ function hubFor({ name, labels, timeoutSeconds }: JoinPlan, options: HubOptions)
         .catch((error) => (isNotFound(error) ? undefined : Promise.reject(error))),
     replace: (member) => hub().post(`/v1/members/${member}/replace`),
     newToken: async () => (await hub().post('/v1/tokens', request, tokenReply)).token,
+    register: (member) => hub().post('/v1/push-members', member),
   }
 }
 
@@ -69,25 +75,45 @@ async function printManifests(plan: JoinPlan, hub: JoinHub, options: HubOptions)
   print(options, { apiVersion: 'v1', kind: 'List', items }, documents.join('---\n').trimEnd())
 }
 
+function routeOf({ memberKubeconfig, memberServer }: Flags): Route {
+  const { cluster } = loadContext({ kubeconfig: memberKubeconfig })
+  return {
+    server: memberServer ?? cluster.server,
+    serverName: cluster['tls-server-name'],
+    caPem: pem(cluster['certificate-authority-data'], cluster['certificate-authority']),
+    useClusterCa: cluster['insecure-skip-tls-verify'],
+  }
+}
+
 async function run(name: string, flags: Flags): Promise<void> {
+  if (flags.memberServer && !flags.push) throw new Error('--member-server goes with --push')
   const plan = planOf(name, flags)
   const hub = hubFor(plan, flags)
   if (flags.print) return printManifests(plan, hub, flags)
   if (!flags.memberKubeconfig) throw new Error('pass --member-kubeconfig, or --print to apply the manifests yourself')
 
   const api = httpsMemberApi(loadConnection({ kubeconfig: flags.memberKubeconfig }))
-  const member = await join(plan, { api, hub, clock: systemClock, say })
+  const ports = { api, hub, clock: systemClock, random: systemRandom, say }
+  const member = await (flags.push ? joinByPush({ ...plan, route: routeOf(flags) }, ports) : join(plan, ports))
+  if (!flags.push) await removePushAccount(api)
   const { status, reason, message } = member.health
   print(flags, member, status === 'True' ? `${name} has joined` : `${name} is connected, but ${reason}: ${message}`)
 }
 
 export const joinCommand = (): Command =>
   hubCommand('join')
-    .description('install the agent in a cluster, and wait for its heartbeat')
+    .description('install the agent in a cluster, or let the hub push to it, and wait for its heartbeat')
     .argument('<name>', "the member's name", parseMemberName)
     .option('--member-kubeconfig <file>', "the cluster's kubeconfig, with cluster-admin rights")
     .option('--image <image>', "an image built from the agent's Dockerfile (default: Node's, with the bundled agent)")
     .option('--print', 'only print the manifests')
+    .addOption(
+      new Option('--push', 'install no agent: the hub calls the cluster itself').conflicts(['image', 'print', 'token']),
+    )
+    .option(
+      '--member-server <url>',
+      "with --push: the cluster's address as the hub reaches it (default: the kubeconfig's)",
+    )
     .option('--label <key=value>', 'a label for the member; may be repeated', collectLabel)
     .option('--heartbeat <duration>', 'the heartbeat period of a new member (default: 60s)', parseHeartbeat)
     .option('--timeout <duration>', 'how long to wait for the heartbeat (default: 3m)', parseSeconds)

@@ -1,5 +1,5 @@
 import type { MemberApi, MemberRequest } from '../../../shared/applier/member-api.ts'
-import { get, messageIn, succeeded } from '../../../shared/applier/requests.ts'
+import { get, messageIn, requireSuccess, succeeded } from '../../../shared/applier/requests.ts'
 import { describeRef, refOf } from '../../../shared/kube/object.ts'
 import { serverSideApply } from '../../agent/identity.ts'
 import { DEPLOYMENT_PATH, type Placed, roleBinding, TOKEN_PATH } from './manifests.ts'
@@ -9,8 +9,7 @@ const applying = ({ path, object }: Placed): MemberRequest => serverSideApply(pa
 async function send(api: MemberApi, { object }: Placed, request: MemberRequest): Promise<void> {
   const response = await api(request)
   if (succeeded(response)) return
-  const advice =
-    response.status === 403 ? '\nInstalling the agent takes a member kubeconfig with cluster-admin rights.' : ''
+  const advice = response.status === 403 ? '\nJoining takes a member kubeconfig with cluster-admin rights.' : ''
   throw new Error(`the member refused ${describeRef(refOf(object))}: ${messageIn(response)}${advice}`)
 }
 
@@ -25,10 +24,21 @@ export async function installedToken(api: MemberApi): Promise<string | undefined
   return encoded && atob(encoded)
 }
 
+export async function applyAll(api: MemberApi, manifests: Placed[]): Promise<void> {
+  for (const manifest of manifests) await send(api, manifest, applying(manifest))
+}
+
+export async function removeAll(api: MemberApi, paths: string[]): Promise<void> {
+  for (const path of paths) {
+    const response = await api({ method: 'DELETE', path })
+    if (response.status !== 404) requireSuccess(response)
+  }
+}
+
 /** Returns whether that starts a new pod. */
 export async function install(api: MemberApi, manifests: Placed[]): Promise<boolean> {
   const currentSpec = async (): Promise<string> => JSON.stringify((await get(api, DEPLOYMENT_PATH))?.spec)
   const before = await currentSpec()
-  for (const manifest of manifests) await send(api, manifest, applying(manifest))
+  await applyAll(api, manifests)
   return before !== (await currentSpec())
 }

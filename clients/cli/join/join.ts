@@ -2,7 +2,7 @@ import { readClusterUid } from '../../../shared/applier/cluster-facts.ts'
 import type { MemberApi } from '../../../shared/applier/member-api.ts'
 import { type Clock, SECOND } from '../../../shared/runtime/clock.ts'
 import { messageOf } from '../../../shared/runtime/logger.ts'
-import type { MemberOverview } from '../../../shared/wire/admin.ts'
+import type { MemberOverview, PushRequest } from '../../../shared/wire/admin.ts'
 import { decodeJoinToken } from '../../../shared/wire/join.ts'
 import { readSaved } from '../../agent/identity.ts'
 import { type Diagnosis, diagnose, loopbackAdvice } from './diagnose.ts'
@@ -15,11 +15,12 @@ export type JoinHub = {
   member(name: string): Promise<MemberOverview | undefined>
   replace(name: string): Promise<unknown>
   newToken(): Promise<string>
+  register(request: PushRequest): Promise<unknown>
 }
 
 export type JoinPorts = { api: MemberApi; hub: JoinHub; clock: Clock; say(line: string): void }
 
-const POLL_MS = 250
+export const POLL_MS = 250
 const POLLS_PER_DIAGNOSIS = 8
 
 /** The new agent would be refused, after it had taken the place of one that works. */
@@ -30,7 +31,23 @@ async function refuseSecondName({ api, hub }: JoinPorts, name: string, clusterUi
   throw new Error(`this cluster has already joined as "${known}"; \`hubless leave ${known}\` frees it`)
 }
 
-const isBeating = ({ health }: MemberOverview): boolean => health.status !== 'Unknown' || health.reason === 'Left'
+export const isBeating = ({ health }: MemberOverview): boolean =>
+  health.status !== 'Unknown' || health.reason === 'Left'
+
+/** Returns the member that has the name so far. */
+export async function claimName(
+  { name, replace }: Pick<JoinPlan, 'name' | 'replace'>,
+  { hub }: JoinPorts,
+  clusterUid: string,
+): Promise<MemberOverview | undefined> {
+  const before = await hub.member(name)
+  if (!before?.clusterUid || before.clusterUid === clusterUid) return before
+  if (!replace) {
+    throw new Error(`the name "${name}" is held by another cluster. If this one was rebuilt from it, add --replace`)
+  }
+  await hub.replace(name)
+  return before
+}
 
 /** Installs the agent, and returns the member once the hub has heard from it. */
 export async function join(plan: JoinPlan, ports: JoinPorts): Promise<MemberOverview> {
@@ -39,16 +56,10 @@ export async function join(plan: JoinPlan, ports: JoinPorts): Promise<MemberOver
   await checkRights(api)
   const clusterUid = await readClusterUid(api)
   await refuseSecondName(ports, name, clusterUid)
-  const before = await hub.member(name)
-  if (before?.clusterUid && before.clusterUid !== clusterUid) {
-    if (!plan.replace) {
-      throw new Error(`the name "${name}" is held by another cluster. If this one was rebuilt from it, add --replace`)
-    }
-    await hub.replace(name)
-  }
+  const before = await claimName(plan, ports, clusterUid)
 
   // An agent that works keeps its token, so that running this again restarts nothing and leaves no spare token.
-  const working = before?.clusterUid === clusterUid && isBeating(before)
+  const working = before?.clusterUid === clusterUid && !before.pushesTo && isBeating(before)
   const token = plan.token ?? ((working && (await installedToken(api))) || (await hub.newToken()))
   const installation = { ...plan, token }
   const advice = loopbackAdvice(decodeJoinToken(token).url)
@@ -58,7 +69,10 @@ export async function join(plan: JoinPlan, ports: JoinPorts): Promise<MemberOver
 
   const staleBeat = restarted && before?.clusterUid === clusterUid ? before.lastHeartbeat : undefined
   const arrived = (member: MemberOverview): boolean =>
-    member.clusterUid === clusterUid && isBeating(member) && ![undefined, staleBeat].includes(member.lastHeartbeat)
+    member.clusterUid === clusterUid &&
+    !member.pushesTo &&
+    isBeating(member) &&
+    ![undefined, staleBeat].includes(member.lastHeartbeat)
   return awaitHeartbeat(plan, ports, { arrived, selector: podSelector(installation), advice })
 }
 

@@ -1,6 +1,6 @@
 import { brotliCompressSync, constants } from 'node:zlib'
 import { SYSTEM_NAMESPACE } from '../../../shared/applier/member-api.ts'
-import type { KubeObject, Labels } from '../../../shared/kube/object.ts'
+import type { KubeObject, Labels, ObjectMeta } from '../../../shared/kube/object.ts'
 import { digest } from '../../../shared/runtime/digest.ts'
 import { JOIN_TOKEN_VARIABLE } from '../../agent/options.ts'
 
@@ -29,8 +29,12 @@ export const TOKEN_PATH = `${NAMESPACE_PATH}/secrets/${TOKEN_SECRET}`
 export const DEPLOYMENT_PATH = `/apis/apps/v1/namespaces/${SYSTEM_NAMESPACE}/deployments/${AGENT}`
 export const LOGS_COMMAND = `kubectl -n ${SYSTEM_NAMESPACE} logs deployment/${AGENT}`
 
-const labels = { 'app.kubernetes.io/name': AGENT }
-const metadata = { name: AGENT, namespace: SYSTEM_NAMESPACE, labels }
+export const PUSH_ACCOUNT = 'hubless-push'
+
+const labelsOf = (name: string): Labels => ({ 'app.kubernetes.io/name': name })
+const metadataOf = (name: string): ObjectMeta => ({ name, namespace: SYSTEM_NAMESPACE, labels: labelsOf(name) })
+const labels = labelsOf(AGENT)
+const metadata = metadataOf(AGENT)
 
 /** It changes with anything that the pod reads only at its start, and so replaces the pod. */
 const FINGERPRINT_LABEL = 'hubless.dev/installation'
@@ -46,16 +50,50 @@ await import('${UNPACKED}/agent.mjs')
 `
 
 /** A placement may hold any kind, roles included, so no narrower role would do. */
-export const roleBinding: Placed = {
-  path: `/apis/rbac.authorization.k8s.io/v1/clusterrolebindings/${AGENT}`,
+const roleBindingFor = (account: string): Placed => ({
+  path: `/apis/rbac.authorization.k8s.io/v1/clusterrolebindings/${account}`,
   object: {
     apiVersion: 'rbac.authorization.k8s.io/v1',
     kind: 'ClusterRoleBinding',
-    metadata: { name: AGENT, labels },
+    metadata: { name: account, labels: labelsOf(account) },
     roleRef: { apiGroup: 'rbac.authorization.k8s.io', kind: 'ClusterRole', name: 'cluster-admin' },
-    subjects: [{ kind: 'ServiceAccount', name: AGENT, namespace: SYSTEM_NAMESPACE }],
+    subjects: [{ kind: 'ServiceAccount', name: account, namespace: SYSTEM_NAMESPACE }],
   },
+})
+
+export const roleBinding = roleBindingFor(AGENT)
+
+export function accountManifests(account: string): Placed[] {
+  const namespace = { name: SYSTEM_NAMESPACE, labels: { 'pod-security.kubernetes.io/enforce': 'restricted' } }
+  return [
+    { path: NAMESPACE_PATH, object: { apiVersion: 'v1', kind: 'Namespace', metadata: namespace } },
+    {
+      path: `${NAMESPACE_PATH}/serviceaccounts/${account}`,
+      object: { apiVersion: 'v1', kind: 'ServiceAccount', metadata: metadataOf(account) },
+    },
+    roleBindingFor(account),
+  ]
 }
+
+/** The member's token controller fills it. The token lasts until the Secret is deleted. */
+export function pushToken(suffix: string): Placed {
+  const name = `${PUSH_ACCOUNT}-${suffix}`
+  const annotations = { 'kubernetes.io/service-account.name': PUSH_ACCOUNT }
+  const own = { ...metadataOf(PUSH_ACCOUNT), name, annotations }
+  return {
+    path: `${NAMESPACE_PATH}/secrets/${name}`,
+    object: { apiVersion: 'v1', kind: 'Secret', type: 'kubernetes.io/service-account-token', metadata: own },
+  }
+}
+
+/** All but the agent's identity, which keeps its old join tokens from joining again. */
+export const AGENT_PATHS = [
+  DEPLOYMENT_PATH,
+  `${NAMESPACE_PATH}/configmaps/${AGENT}`,
+  TOKEN_PATH,
+  roleBinding.path,
+  `${NAMESPACE_PATH}/serviceaccounts/${AGENT}`,
+]
 
 function bundleMap(bundle: string): Placed {
   const packed = brotliCompressSync(bundle, { params: { [constants.BROTLI_PARAM_QUALITY]: BROTLI_QUALITY } })
@@ -113,7 +151,6 @@ function podSpec({ name, labels, heartbeatSeconds, code }: Installation): unknow
 /** In the order to apply them. */
 export function agentManifests(installation: Installation): Placed[] {
   const { token, code } = installation
-  const namespace = { name: SYSTEM_NAMESPACE, labels: { 'pod-security.kubernetes.io/enforce': 'restricted' } }
   const secret = { metadata: { ...metadata, name: TOKEN_SECRET }, data: { token: btoa(token) } }
   const spec = {
     replicas: 1,
@@ -126,12 +163,7 @@ export function agentManifests(installation: Installation): Placed[] {
     },
   }
   return [
-    { path: NAMESPACE_PATH, object: { apiVersion: 'v1', kind: 'Namespace', metadata: namespace } },
-    {
-      path: `${NAMESPACE_PATH}/serviceaccounts/${AGENT}`,
-      object: { apiVersion: 'v1', kind: 'ServiceAccount', metadata },
-    },
-    roleBinding,
+    ...accountManifests(AGENT),
     { path: TOKEN_PATH, object: { apiVersion: 'v1', kind: 'Secret', ...secret } },
     ...('bundle' in code ? [bundleMap(code.bundle)] : []),
     { path: DEPLOYMENT_PATH, object: { apiVersion: 'apps/v1', kind: 'Deployment', metadata, spec } },

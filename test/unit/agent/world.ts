@@ -12,7 +12,7 @@ import { type Clock, MINUTE, SECOND } from '../../../shared/runtime/clock.ts'
 import { silentLogger } from '../../../shared/runtime/logger.ts'
 import { systemRandom as random } from '../../../shared/runtime/random.ts'
 import type { Json } from '../../support/api-client.ts'
-import { startTestHub } from '../../support/hub.ts'
+import { startTestHub, type TestHubOptions } from '../../support/hub.ts'
 import { steppedClock } from '../../support/stepped-clock.ts'
 import { tempDir } from '../../support/temp-dir.ts'
 
@@ -49,7 +49,7 @@ export const app = (name: string, value = 'v1') => [
   },
 ]
 
-export async function startWorld({ credentialSeconds = 3600 } = {}) {
+export async function startWorld(options: TestHubOptions = {}) {
   const clock = steppedClock()
   const encryptionKey = random.bytes(32)
   const stops: (() => Promise<unknown>)[] = []
@@ -58,7 +58,7 @@ export async function startWorld({ credentialSeconds = 3600 } = {}) {
 
   async function startHub(file: string) {
     const store = openSqliteStore(file)
-    const started = await startTestHub({ clock, store, encryptionKey, credentialSeconds, sweepMs: PERIOD })
+    const started = await startTestHub({ clock, store, encryptionKey, sweepMs: PERIOD, ...options })
     return { ...started, file, stop: () => started.stop().then(store.close) }
   }
   let hub = await startHub(newFile())
@@ -93,6 +93,7 @@ export async function startWorld({ credentialSeconds = 3600 } = {}) {
 
   const world = {
     clock,
+    hub: () => hub,
     admin,
     pass,
     /** Lets time pass until `check` stops throwing. */
@@ -140,6 +141,7 @@ export async function startWorld({ credentialSeconds = 3600 } = {}) {
     }
 
     const self = {
+      api,
       cluster: memoryCluster({ clock, random }),
       hubFault: undefined as HubFault | undefined,
       memberFault: undefined as MemberFault | undefined,

@@ -1,6 +1,6 @@
-import type { InventoryVersion } from '../../shared/applier/applier.ts'
-import { digest } from '../../shared/runtime/digest.ts'
-import type { Work } from '../../shared/wire/works.ts'
+import { digest } from '../runtime/digest.ts'
+import type { Work } from '../wire/works.ts'
+import type { InventoryVersion } from './applier.ts'
 
 /** The hub knows less than the member does, so obeying it could undo or delete what is running. */
 export type Hold = { id: string; epoch: string; message: string }
@@ -17,7 +17,16 @@ export function reasonToHold(epoch: string, works: Work[], inventories: Inventor
   return behind && `the hub is behind the member, which keeps what it has until an admin accepts: ${behind.name}`
 }
 
-export function holdId(epoch: string, inventories: InventoryVersion[]): string {
+function holdId(epoch: string, inventories: InventoryVersion[]): string {
   const versions = inventories.map((each) => JSON.stringify([each.work, each.epoch, each.placementUid, each.number]))
   return digest([epoch, ...versions.sort()].join('\n'))
 }
+
+export function holdOf(epoch: string, works: Work[], inventories: InventoryVersion[]): Hold | undefined {
+  const message = reasonToHold(epoch, works, inventories)
+  return message === undefined ? undefined : { id: holdId(epoch, inventories), epoch, message }
+}
+
+/** A work that has changed since the member took it must wait until the applier knows what every other wants. */
+export const mayPrune = ({ placementUid, number, state }: Work, held: InventoryVersion | undefined): boolean =>
+  held !== undefined && (state !== 'present' || held.placementUid !== placementUid || held.number !== number)
