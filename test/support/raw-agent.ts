@@ -4,7 +4,7 @@ import type { TestHub } from './hub.ts'
 
 /** Speaks the agent's protocol step by step, so that a test can say what the real agent never would. */
 export function rawAgent(
-  hub: Pick<TestHub, 'call' | 'token' | 'hub'>,
+  hub: Pick<TestHub, 'call' | 'token'> & { hub: Pick<TestHub['hub'], 'clock'> },
   name: string,
   clusterUid: string = randomUUID(),
 ) {
