@@ -42,7 +42,7 @@ const origin = (name: FunctionName, fn: sst.aws.Function) => ({
 })
 
 /** One HTTPS address for every function that has a URL. Returns it. */
-export function createEndpoint(functions: Functions, settings: Settings): $util.Output<string> {
+export function createEndpoint(functions: Functions, settings: Settings): $util.Input<string> {
   const { HUBLESS_DOMAIN: name, HUBLESS_CERTIFICATE_ARN: cert } = settings
   const router = new aws.cloudfront.Function('RouteWatches', { runtime: 'cloudfront-js-2.0', code: ROUTE_WATCHES })
   const served = (Object.keys(FUNCTIONS) as FunctionName[]).filter((each) => FUNCTIONS[each].url)
@@ -56,5 +56,5 @@ export function createEndpoint(functions: Functions, settings: Settings): $util.
     },
     customErrorResponses: CACHEABLE_ERRORS.map((errorCode) => ({ errorCode, errorCachingMinTtl: 0 })),
   })
-  return $resolve([cdn.domainUrl, cdn.url]).apply(([own, given]) => own ?? given)
+  return name ? `https://${name}` : cdn.url
 }
