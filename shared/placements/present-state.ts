@@ -15,7 +15,7 @@ export type PresentState = {
   states: (ShardState | undefined)[]
   /** Absent while the placement is frozen. */
   revision?: Revision
-  /** Whether the stored decision is the one that the hub would take now. */
+  /** Whether the stored decision is the one that the hub would take now, and the counts are of that decision. */
   current: boolean
 }
 
@@ -31,5 +31,5 @@ export async function readPresentState(ws: Workspace, name: string): Promise<Pre
   if (!defined) return undefined
   const { decision, plans, revision, isNews } = propose(ws, view, defined.placement, past)
   const summary = { ...summaryOf(decision, past.states), error: activity?.error }
-  return { defined, summary, plans, states: past.states, revision, current: !isNews }
+  return { defined, summary, plans, states: past.states, revision, current: !isNews && !summary.settling }
 }
