@@ -8,7 +8,7 @@ import { type GetPublic, type Limits, receiveRings } from './sqs-doorbell.ts'
 
 type Listener = { heard(): number; onRings(rings: Ring[]): void }
 /** `bell` stays the same when only the address's signature is new. */
-type Poll = { bell: string; next(after: number, limits: Limits): Promise<Ring[]> }
+type Poll = { bell: string; isAtHub?: boolean; next(after: number, limits: Limits): Promise<Ring[]> }
 
 const POLL_TIMEOUT_MS = (DOORBELL_WAIT_SECONDS + 10) * SECOND
 /** A poll that ends sooner with no news did not wait, and repeating it at once would spin. */
@@ -27,6 +27,7 @@ function pollFor(address: DoorbellAddress | undefined, hub: HubSession, getPubli
   const path = `${url.pathname}${url.search ? `${url.search}&` : '?'}after=`
   return {
     bell: path,
+    isAtHub: true,
     next: async (after, limits) =>
       (await hub.call({ method: 'GET', path: path + after, ...limits }, doorbellReply)).rings,
   }
@@ -81,6 +82,7 @@ export class Doorbell {
         failures = 0
         this.listener.onRings(news)
         stale = news.length > 0 || waited ? 0 : stale + 1
+        if (news.length > 0 && this.poll?.isAtHub) await this.hub.lull(signal)
         if (stale > 0) await this.wakeup.wait(backoffMs(STALE_BACKOFF, stale, random))
       } catch (error) {
         if (signal.aborted) continue
