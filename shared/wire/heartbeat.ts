@@ -9,7 +9,13 @@ export const MAX_PROBLEM_LENGTH = 200
 const resourceList = z.object({ cpu: quantity, memory: quantity })
 
 /** Totals over all nodes, ready or not. */
-export const memberResources = z.object({ nodes: z.int().min(0), capacity: resourceList, allocatable: resourceList })
+export const memberResources = z.object({
+  nodes: z.int().min(0),
+  capacity: resourceList,
+  allocatable: resourceList,
+  /** Allocatable less what pods request, to within 2% of allocatable. Absent until the pods have been read. */
+  available: resourceList.optional(),
+})
 export type MemberResources = z.infer<typeof memberResources>
 
 /** Why the agent's reports cannot be trusted for now. */
