@@ -2,7 +2,7 @@ import * as z from 'zod'
 import { condition, findCondition, type Verdict } from '../kube/conditions.ts'
 import type { KubeObject, ObjectMeta } from '../kube/object.ts'
 import type { ObjectView } from '../state/object-view.ts'
-import { memberResources, membership } from '../wire/heartbeat.ts'
+import { kindNames, memberResources, membership } from '../wire/heartbeat.ts'
 import { heartbeatSeconds } from '../wire/join.ts'
 
 export const HUBLESS_GROUP = 'hubless.dev'
@@ -20,12 +20,24 @@ export const identity = z.strictObject({
 })
 export type Identity = z.infer<typeof identity>
 
+/** Keeps new placements off a member, unless they tolerate it. */
+export const taint = z.strictObject({
+  key: z.string().min(1).max(317),
+  value: z.string().max(63).optional(),
+  effect: z.literal('NoSchedule'),
+})
+
 export const memberSpec = z.strictObject({
   membership: membership.default('Join'),
   heartbeatSeconds: heartbeatSeconds.default(DEFAULT_HEARTBEAT_SECONDS),
   identity: identity.optional(),
   /** Takes the member out of every placement, and removes what they put on it. */
   evacuate: z.boolean().optional(),
+  taints: z.array(taint).max(100).optional(),
+  /** It keeps what it has, and takes no new placement or replica. */
+  cordoned: z.boolean().optional(),
+  /** It takes nothing new, and gives up each placement once the placement's disruption budget allows. */
+  draining: z.boolean().optional(),
 })
 
 /** What an agent of another project, running in the member, last said of itself. */
@@ -54,6 +66,8 @@ export const memberStatus = z.strictObject({
   conditions: z.array(condition).optional(),
   agentVersion: z.string().optional(),
   resources: memberResources.optional(),
+  /** Which it serves of the kinds that a placement may require, by its last sure answer. Absent before the first. */
+  kinds: kindNames.optional(),
   hold: z.string().optional(),
   acceptedHold: z.string().optional(),
   companionAgents: z.array(companionAgent).max(8).optional(),

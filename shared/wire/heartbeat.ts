@@ -18,6 +18,9 @@ export const memberResources = z.object({
 })
 export type MemberResources = z.infer<typeof memberResources>
 
+/** Each is `apiVersion/kind`, such as `apps.kruise.io/v1alpha1/CloneSet`. Few, since they must fit in the lease. */
+export const kindNames = z.array(z.string().max(64)).max(4)
+
 /** Why the agent's reports cannot be trusted for now. */
 export const agentProblem = z.object({
   reason: z.enum(['MemberUnreachable', 'SyncFailed', 'Held']),
@@ -40,6 +43,8 @@ export const heartbeatRequest = z.object({
     .optional(),
   /** The last totals read; absent until the first read succeeds. */
   resources: memberResources.optional(),
+  /** Those of the reply's `askKinds` that the member serves. Absent until the member has given a sure answer. */
+  kinds: kindNames.optional(),
 })
 export type HeartbeatRequest = z.infer<typeof heartbeatRequest>
 
@@ -66,6 +71,8 @@ export const heartbeatReply = z.object({
   /** The last `hold` that an admin accepted. */
   accepted: z.string().optional(),
   doorbell: doorbellAddress.optional(),
+  /** The kinds that a placement may require of a member. */
+  askKinds: kindNames.optional(),
 })
 export type HeartbeatReply = z.infer<typeof heartbeatReply>
 

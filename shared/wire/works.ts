@@ -33,7 +33,8 @@ export const revisionNode = z.union([
 ])
 export type RevisionNode = z.infer<typeof revisionNode>
 
-export const observation = objectRef.extend({ part: z.enum(['status', 'object']) })
+/** `replicas` is for a divided workload: any kind with `spec.replicas`, `spec.selector` and `status.readyReplicas`. */
+export const observation = objectRef.extend({ part: z.enum(['status', 'object', 'replicas']) })
 export type Observation = z.infer<typeof observation>
 
 export const workContent = z.object({
@@ -97,6 +98,23 @@ export type ObjectNote = z.infer<typeof objectNote>
 const notes = z.array(objectNote).max(MAX_REPORT_ENTRIES).default([])
 const count = z.int().min(0)
 
+export const replicaCounts = z.object({
+  /** The live `spec.replicas`. */
+  replicas: count,
+  /** At most `replicas`. It does not rise on a status of an older generation. */
+  ready: count,
+  /** Pods that have been unschedulable for over 60 seconds. */
+  stuck: count,
+})
+export type ReplicaCounts = z.infer<typeof replicaCounts>
+
+const observedObject = objectRef.extend({
+  value: z.unknown().optional(),
+  /** In place of `value`, for the part `replicas`. */
+  replicas: replicaCounts.optional(),
+  omitted: z.boolean().optional(),
+})
+
 export const report = z.object({
   work: workName,
   epoch: z.string().max(64),
@@ -115,7 +133,7 @@ export const report = z.object({
   kept: notes,
   /** `value` is absent if the object is missing, or if `omitted` says that it did not fit. */
   observed: z
-    .array(objectRef.extend({ value: z.unknown().optional(), omitted: z.boolean().optional() }))
+    .array(observedObject)
     .refine((all) => JSON.stringify(all).length <= MAX_OBSERVED_BYTES, `must be at most ${MAX_OBSERVED_BYTES} bytes`)
     .default([]),
 })
