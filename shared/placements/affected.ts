@@ -46,7 +46,7 @@ export function affectedPlacements({ dialects, catalogOf }: Deps, view: ObjectVi
   if (members.length + selectable.size === 0) return affected
 
   const objects = [...selectable]
-  const concerns = ({ resources, members: policy }: Placement): boolean =>
+  const concerns = ({ resources, policy }: Placement): boolean =>
     resources.some(
       (selector) => definedGroups.has(selector.group) || objects.some((object) => picks(selector, object)),
     ) || members.some((member) => whyRuledOut(member, policy) === undefined)

@@ -1,6 +1,7 @@
 import type { ObjectRef } from '../kube/object.ts'
 import { DAY } from '../runtime/clock.ts'
 import { mapParallel } from '../runtime/parallel.ts'
+import type { Hold } from '../scheduler/failover.ts'
 import { openJson, sealJson } from '../state/payload.ts'
 import { type Item, isNew, type Key, queryAll } from '../state/store.ts'
 import { dueAt } from '../state/tasks.ts'
@@ -21,6 +22,16 @@ export type Decision = {
   /** Why no member is chosen, or which named members are not in the fleet. */
   remark?: string
   revision?: string
+  /** Counts the changes of `revision`, from 0. */
+  revisionIndex: number
+  /** Of the members wanted by count or by name, how many are not picked. */
+  unfilledPicks?: number
+  /** `0/40 members fit: 38 label mismatch, 2 tainted`. Only while picks are unfilled, or there are none. */
+  fit?: string
+  /** Why members that are silent are not failed over. */
+  held?: Hold
+  /** The divided workloads. `unplaced` replicas fit on no member. */
+  workloads?: { workload: string; total: number; unplaced: number }[]
   /** The address of the `WorkContent` for `revision`. */
   content?: string
   objectCount: number

@@ -42,6 +42,7 @@ function define(source: PlacementSource, object: KubeObject): Defined {
     const { uid = '', generation = 0, deletionTimestamp } = object.metadata
     const identity = {
       name: placementName(source.collection, object),
+      namespace: object.metadata.namespace,
       uid,
       generation,
       deleting: deletionTimestamp !== undefined,

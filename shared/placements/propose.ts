@@ -42,14 +42,14 @@ function candidatesOf(view: ObjectView, wanted: Placement | undefined, plans: Pl
   const planned = new Set(plans.flatMap(({ entries }) => entries.map(({ uid }) => uid)))
   const candidates = new Map<string, Candidate>()
   for (const member of listMembers(view)) {
-    const chosen = wanted !== undefined && whyRuledOut(member, wanted.members) === undefined
+    const chosen = wanted !== undefined && whyRuledOut(member, wanted.policy) === undefined
     const standing = (chosen || planned.has(member.metadata.uid)) && standingOf(member)
     if (standing) candidates.set(standing.uid, { ...standing, chosen })
   }
   return candidates
 }
 
-function remarkOn(view: ObjectView, { members: { names = [] } }: Placement): string | undefined {
+function remarkOn(view: ObjectView, { policy: { names = [] } }: Placement): string | undefined {
   const absent = names.filter((name) => {
     const member = getMember(view, name)
     return !member || !isInFleet(member)
@@ -115,6 +115,7 @@ export function propose(deps: Deps, view: ObjectView, placement: Placement | und
     problem,
     remark: wanted && remarkOn(view, wanted),
     revision: revision ? revision.root : previous?.revision,
+    revisionIndex: previous ? previous.revisionIndex + (revision && revision.root !== previous.revision ? 1 : 0) : 0,
     content: revision ? content : previous?.content,
     objectCount: revision?.objects.length ?? previous?.objectCount ?? 0,
     firstObjects: revision?.objects.slice(0, STORED_LIST_LENGTH).map(refOf) ?? previous?.firstObjects ?? [],

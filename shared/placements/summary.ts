@@ -1,16 +1,31 @@
 import type { Verdict } from '../kube/conditions.ts'
 import type { ObjectRef } from '../kube/object.ts'
+import type { ObjectNote } from '../wire/works.ts'
 import type { Decision } from './decision.ts'
 import type { ShardState } from './shard-state.ts'
-import { addTallies, NO_COUNTS, type Tally } from './tally.ts'
+import { addTallies, type MemberRow, NO_COUNTS, type Replicas, type Tally } from './tally.ts'
 
 /** Stored status holds counts and the start of each list. Whole lists are put together on read. */
 export const STORED_LIST_LENGTH = 20
 const MEMBERS_NAMED_IN_A_MESSAGE = 3
 
+type Decided = Pick<Decision, 'placementUid' | 'generation' | 'deleting' | 'problem' | 'remark' | 'fit' | 'held'> &
+  Pick<Decision, 'revision' | 'revisionIndex' | 'objectCount'>
+
+export type MemberSummary = MemberRow & { failures: ObjectNote[] }
+
+/** Over all members. `desired` may exceed `total` while replicas move; `unplaced` ones fit on no member. */
+export type WorkloadSummary = Replicas & { total: number; unplaced: number }
+
 /** A placement's status in the engine's terms. Each dialect says it again in its own. */
-export type Summary = Tally &
-  Pick<Decision, 'placementUid' | 'generation' | 'deleting' | 'problem' | 'remark' | 'revision' | 'objectCount'> & {
+export type Summary = Omit<Tally, 'members' | 'replicas'> &
+  Decided & {
+    /** Every member that holds the placement, or has yet to remove it (`Removing`). */
+    members: MemberSummary[]
+    /** The divided workloads. */
+    workloads: WorkloadSummary[]
+    /** Of the members wanted by count or by name, how many are not picked. */
+    unfilledPicks: number
     objects: ObjectRef[]
     /** Some shard has yet to count its targets as they now are. */
     settling: boolean
@@ -30,6 +45,10 @@ export function summaryOf(decision: Decision, states: (ShardState | undefined)[]
   return {
     ...{ placementUid, generation, deleting, problem, remark, revision, objectCount },
     ...addTallies(tallies, STORED_LIST_LENGTH),
+    revisionIndex: decision.revisionIndex,
+    members: [],
+    workloads: [],
+    unfilledPicks: 0,
     objects: firstObjects,
     settling: isCounted.includes(false),
   }

@@ -1,4 +1,5 @@
 import { describeRef } from '../kube/object.ts'
+import type { Score } from '../scheduler/state.ts'
 import type { ObjectNote } from '../wire/works.ts'
 import type { Entry } from './plan.ts'
 import type { StoredReport } from './reports.ts'
@@ -16,6 +17,21 @@ export type Counts = {
   pending: number
   unknown: number
   removing: number
+}
+
+/** Of one divided workload, named by its `identityOf`. A member that cannot be heard has none `ready`. */
+export type Replicas = { workload: string; desired: number; ready: number }
+
+export type MemberRow = {
+  name: string
+  progress: Progress
+  /** What keeps it from being Ready or Removed. */
+  message?: string
+  /** False while it only keeps its copy until that can go, and while it is `Removing`. */
+  picked: boolean
+  /** With a count of members: what it scored when it was picked. */
+  score?: Score
+  replicas?: Replicas[]
 }
 
 export type Tally = {

@@ -1,6 +1,6 @@
 import { matchesLabels } from '../kube/label-selector.ts'
 import type { Member } from '../members/member.ts'
-import type { MemberPolicy } from '../placements/placement.ts'
+import type { Policy as MemberPolicy } from './inputs.ts'
 
 /** Returns why the member is ruled out, or nothing if it fits. */
 type Filter = (member: Member, policy: MemberPolicy) => string | undefined
@@ -8,7 +8,7 @@ type Filter = (member: Member, policy: MemberPolicy) => string | undefined
 const isNamed: Filter = ({ metadata }, { names }) => (names && !names.includes(metadata.name) ? 'not named' : undefined)
 
 const hasLabels: Filter = ({ metadata }, { anyOf }) =>
-  anyOf && !anyOf.some((selector) => matchesLabels(selector, metadata.labels)) ? 'label mismatch' : undefined
+  anyOf && !anyOf.some(({ labelSelector = {} }) => matchesLabels(labelSelector, metadata.labels)) ? 'label mismatch' : undefined
 
 const takesWork: Filter = ({ spec }) => (spec.evacuate ? 'being evacuated' : undefined)
 

@@ -27,9 +27,9 @@ function compile(object: KubeObject): PlacementSpec {
     resources: resourceSelectors.map((each) =>
       each.group === '' && each.kind === 'namespace' ? { ...each, kind: 'Namespace' } : each,
     ),
-    members: {
+    policy: {
       names: policy?.clusterNames?.length ? policy.clusterNames : undefined,
-      anyOf: affinity && (affinity.clusterSelectorTerms ?? []).map(({ labelSelector }) => labelSelector),
+      anyOf: affinity && (affinity.clusterSelectorTerms ?? []).map(({ labelSelector }) => ({ labelSelector })),
     },
     takeOver: false,
   }
