@@ -12,8 +12,9 @@ import { spawnTethered } from './processes.ts'
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url))
 let built = false
 
-/** The built CLI, as users run it. */
+/** The built CLI, as users run it. `HUBLESS_CLI` names another build, such as an unminified one to profile. */
 export function cliPath(): string {
+  if (process.env.HUBLESS_CLI) return process.env.HUBLESS_CLI
   if (!built) execFileSync(process.execPath, [join(ROOT, 'infra/build/bundle.mjs')])
   built = true
   return join(ROOT, 'dist/hubless.js')
