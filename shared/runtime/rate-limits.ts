@@ -22,7 +22,7 @@ export type RateLimits = z.infer<typeof rateLimits>
 /** Reads `admin=2000,member=1000`. A role that is left out keeps its default. */
 export function parseRateLimits(text = ''): RateLimits {
   const pairs = text.split(',').filter(Boolean)
-  const { data } = rateLimits.safeParse(Object.fromEntries(pairs.map((pair) => pair.trim().split(/=(.*)/))))
+  const { data } = rateLimits.safeParse(Object.fromEntries(pairs.map((pair) => [...pair.trim().split(/=(.*)/), ''])))
   if (data) return data
   throw new Error('rate limits are whole requests a second for admin, member or join, as in admin=2000,member=1000')
 }

@@ -8,7 +8,7 @@ import { systemRandom } from '../../../shared/runtime/random.ts'
 import { steppedClock } from '../../support/stepped-clock.ts'
 
 /** A body's first letter is its group. */
-const messages = (...bodies: string[]) => bodies.map((body) => ({ id: body, group: body.charAt(0), body }))
+const messages = (...bodies: string[]) => bodies.map((body) => ({ group: body.charAt(0), body }))
 
 /** A message runs until the test finishes or fails it. */
 function setUp(concurrency: number) {

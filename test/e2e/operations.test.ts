@@ -1,0 +1,42 @@
+import { expect, onTestFinished, test } from 'vitest'
+import { findDeadLetterUrl } from '../../infra/aws/sqs-dead-letters.ts'
+import { sqsClient, sqsQueue } from '../../infra/aws/sqs-queue.ts'
+import { systemRandom as random } from '../../shared/runtime/random.ts'
+import { doubleConfig, startAwsDoubles } from '../support/aws-doubles.ts'
+import { eventually } from '../support/fleet.ts'
+import { startHub } from '../support/hub-process.ts'
+import { kubectl } from '../support/kubectl.ts'
+
+test('kubectl shows the Events of members and placements', async () => {
+  const hub = await startHub({ args: ['--demo'] })
+  onTestFinished(hub.stop)
+  const run = kubectl(hub.kubeconfig)
+  await eventually(
+    async () => expect(await run(['get', 'events'])).toMatch(/Normal +Applied +clusterresourceplacement\//i),
+    90_000,
+  )
+  const name = await run(['get', 'members', '-o', 'jsonpath={.items[0].metadata.name}'])
+  for (const kind of ['member', 'membercluster']) {
+    expect(await run(['describe', kind, name])).toMatch(/Normal +Joined +\S+ +hubless +the member has joined/)
+    expect(await run(['events', '--for', `${kind}/${name}`])).toMatch(new RegExp(`Joined +${kind}/${name}`, 'i'))
+  }
+  expect(await run(['describe', 'crp'])).toMatch(/Normal +Scheduled [^$]*Normal +Applied /)
+  expect(await hub.cli(['status'])).not.toContain('has joined')
+  expect(await hub.cli(['dead-letters', 'list'])).toBe('No dead letters.\n')
+})
+
+test('hubless up finds the dead-letter queues on SQS, and the CLI lists and redrives them', async () => {
+  const { env, table, reconcileQueueUrl, applyQueueUrl, stop } = await startAwsDoubles()
+  onTestFinished(stop)
+  const source = { client: sqsClient(doubleConfig(env.AWS_ENDPOINT_URL_SQS)), url: applyQueueUrl, random }
+  onTestFinished(() => source.client.destroy())
+  await sqsQueue({ ...source, url: String(await findDeadLetterUrl(source)) }).send([{ group: 'g', body: '"poison"' }])
+  const args = ['--table', table, '--reconcile-queue', reconcileQueueUrl, '--apply-queue', applyQueueUrl]
+  const hub = await startHub({ args: [...args, '--sweep', '1m'], env })
+  onTestFinished(hub.stop)
+
+  expect(await hub.cli(['dead-letters', 'list'])).toMatch(/^QUEUE +ID +MESSAGE\napply +\S+ +"poison"\n$/)
+  expect(await hub.cli(['dead-letters', 'redrive', 'apply'])).toBe('Queued 1 message again.\n')
+  await hub.process().until(/a message failed/)
+  expect(await hub.cli(['dead-letters', 'list'])).toBe('No dead letters.\n')
+})
