@@ -7,7 +7,7 @@ import type { Lease } from '../shared/members/lease.ts'
 import { readWorkBlobs, readWorks } from '../shared/placements/agent-works.ts'
 import { storeReports } from '../shared/placements/reports.ts'
 import type { OpenStorage } from '../shared/storage.ts'
-import { DOORBELL_PATH, HEARTBEAT_PATH, heartbeatRequest } from '../shared/wire/heartbeat.ts'
+import { DOORBELL_PATH, DOORBELL_WAIT_SECONDS, HEARTBEAT_PATH, heartbeatRequest } from '../shared/wire/heartbeat.ts'
 import type { MemberId } from '../shared/wire/join.ts'
 import {
   BLOBS_PATH,
@@ -21,7 +21,11 @@ import type { WorkspaceStorage } from '../shared/workspace.ts'
 import { identify } from './client.ts'
 import { bearerOf, type HttpDeps, httpFunction, readBody } from './http.ts'
 
-const doorbellQuery = z.object({ after: z.coerce.number().int().min(0) })
+const LONGEST_WAIT_MS = DOORBELL_WAIT_SECONDS * 1000
+const doorbellQuery = z.object({
+  after: z.coerce.number().int().min(0),
+  waitMs: z.coerce.number().min(0).max(LONGEST_WAIT_MS).default(LONGEST_WAIT_MS),
+})
 
 /** All that a member's credential is good for: its lease, its works and their blobs, and its reports. */
 export function heartbeatFunction(deps: HttpDeps & { open: OpenStorage }): Hono {
@@ -64,7 +68,7 @@ export function heartbeatFunction(deps: HttpDeps & { open: OpenStorage }): Hono 
     .get(DOORBELL_PATH, async (c) => {
       const { ws, member, lease } = await authenticate(c)
       if (!ws.doorbell.wait) return c.notFound()
-      const { after } = parseOrRefuse(doorbellQuery, c.req.query(), { kind: 'the query' })
-      return c.json({ rings: await ws.doorbell.wait(member, { after, latest: lease.sequence }, c.req.raw.signal) })
+      const query = parseOrRefuse(doorbellQuery, c.req.query(), { kind: 'the query' })
+      return c.json({ rings: await ws.doorbell.wait(member, { ...query, latest: lease.sequence }, c.req.raw.signal) })
     })
 }

@@ -28,8 +28,11 @@ function pollFor(address: DoorbellAddress | undefined, hub: HubSession, getPubli
   return {
     bell: path,
     isAtHub: true,
-    next: async (after, limits) =>
-      (await hub.call({ method: 'GET', path: path + after, ...limits }, doorbellReply)).rings,
+    next: (after, limits) =>
+      hub.line.longPoll(async (waitMs) => {
+        const request = { method: 'GET', path: `${path}${after}&waitMs=${waitMs}`, ...limits } as const
+        return (await hub.call(request, doorbellReply)).rings
+      }),
   }
 }
 
@@ -82,7 +85,7 @@ export class Doorbell {
         failures = 0
         this.listener.onRings(news)
         stale = news.length > 0 || waited ? 0 : stale + 1
-        if (news.length > 0 && this.poll?.isAtHub) await this.hub.lull(signal)
+        if (this.poll?.isAtHub) await this.hub.line.lull(signal)
         if (stale > 0) await this.wakeup.wait(backoffMs(STALE_BACKOFF, stale, random))
       } catch (error) {
         if (signal.aborted) continue

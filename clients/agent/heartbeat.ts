@@ -57,7 +57,8 @@ export class Heartbeat {
         listener.onBeat({ reply, heardBefore, afterOutage: failures > 0 })
         failures = 0
         const tookMs = Math.min(hub.periodMs / 2, Math.max(0, clock.now() - time))
-        await this.wakeup.wait(hub.periodMs - tookMs)
+        hub.line.planBeat(hub.periodMs - tookMs)
+        if (!(await this.wakeup.wait(hub.periodMs - tookMs))) await hub.line.beforePlannedBeat()
       } catch (error) {
         if (signal.aborted) return
         // An outage is logged once, and again if its cause changes, as when the hub comes back under another CA.

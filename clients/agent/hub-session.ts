@@ -7,11 +7,10 @@ import type { Enrolment } from './enrol.ts'
 import { askedWaitMs, callHub, HubRefusal, LONGEST_RETRY_MS, proveKey, REQUEST_TIMEOUT_MS } from './hub-calls.ts'
 import type { HubRequest } from './hub-transport.ts'
 import { type Runtime, Wakeup } from './runtime.ts'
+import { SharedLine } from './shared-line.ts'
 
 type Call = Pick<HubRequest, 'path'> & Partial<Omit<HubRequest, 'bearer'>>
 
-const LULL_MS = 30
-const LULL_ROUNDS = 30
 const FIRST_RETRY_MS = 200
 const SHORTEST_RENEWAL_TIMEOUT_MS = 2 * SECOND
 
@@ -19,8 +18,7 @@ const SHORTEST_RENEWAL_TIMEOUT_MS = 2 * SECOND
 export class HubSession {
   /** The hub has revoked this member, or does not know it. */
   refused = false
-  private callsStarted = 0
-  private callsRunning = 0
+  readonly line: SharedLine
   private credential?: CredentialReply
   private renewal?: Promise<CredentialReply>
   private outage?: { over: Promise<void>; end: () => void }
@@ -33,6 +31,7 @@ export class HubSession {
     private readonly onRefused: () => void,
   ) {
     this.renewed = new Wakeup(runtime)
+    this.line = new SharedLine(runtime)
     runtime.signal.addEventListener('abort', () => this.outage?.end())
   }
 
@@ -41,18 +40,7 @@ export class HubSession {
   }
 
   async call<T>(call: Call, schema: z.ZodType<T>): Promise<T> {
-    this.callsStarted++
-    this.callsRunning++
-    return this.authenticated(call, schema).finally(() => this.callsRunning--)
-  }
-
-  /** Waits briefly for a lull, so that a ring's fetch and report and the next long poll all share one connection. */
-  async lull(signal: AbortSignal): Promise<void> {
-    for (let round = 0; round < LULL_ROUNDS; round++) {
-      const before = this.callsRunning > 0 ? undefined : this.callsStarted
-      await this.runtime.clock.sleep(LULL_MS, signal)
-      if (this.callsStarted === before) return
-    }
+    return this.line.call(() => this.authenticated(call, schema))
   }
 
   private async authenticated<T>(call: Call, schema: z.ZodType<T>): Promise<T> {

@@ -56,10 +56,18 @@ async function fetchPinnedCa(server: string, caPin: string, signal: AbortSignal)
   )
 }
 
+/** Closes a spare connection, while one that heartbeats at up to 20 s keep busy stays open. It ends no request. */
+const IDLE_CONNECTION_MS = 25_000
+
 export const connectHttps: ConnectHub = async ({ url, caPin, ca: knownCa }, signal) => {
   const server = url.replace(/\/+$/, '')
   const ca = knownCa ?? (caPin && (await fetchPinnedCa(server, caPin, signal)))
-  const agent = new Agent({ keepAlive: true, rejectUnauthorized: true, secureContext: createSecureContext({ ca }) })
+  const agent = new Agent({
+    keepAlive: true,
+    timeout: IDLE_CONNECTION_MS,
+    rejectUnauthorized: true,
+    secureContext: createSecureContext({ ca }),
+  })
   signal.addEventListener('abort', () => agent.destroy())
   // A function on Lambda can send a large work only compressed.
   const headers = ({ bearer }: HubRequest) => ({ ...authorization(bearer), 'accept-encoding': 'gzip' })

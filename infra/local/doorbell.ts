@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache'
 import type { Doorbell } from '../../shared/members/doorbell.ts'
 import { type Clock, SECOND } from '../../shared/runtime/clock.ts'
-import { DOORBELL_PATH, DOORBELL_WAIT_SECONDS, type Ring } from '../../shared/wire/heartbeat.ts'
+import { DOORBELL_PATH, type Ring } from '../../shared/wire/heartbeat.ts'
 
 const RINGS_KEPT_PER_MEMBER = 8
 const RINGS_KEPT = 200_000
@@ -36,10 +36,10 @@ export function localDoorbell(clock: Clock): Doorbell {
       for (const listener of waiting.get(uid) ?? []) listener()
     },
 
-    async wait({ uid }, { after, latest }, signal) {
+    async wait({ uid }, { after, latest, waitMs }, signal) {
       const isBehind = latest > after
       if (!ringsAfter(uid, after).length && !signal.aborted) {
-        await sleepUntilRung(uid, after, isBehind ? RING_DELAY_MS : DOORBELL_WAIT_SECONDS * SECOND, signal)
+        await sleepUntilRung(uid, after, isBehind ? RING_DELAY_MS : waitMs, signal)
       }
       const rings = ringsAfter(uid, after)
       return rings.length || !isBehind ? rings : [{ sequence: latest }]

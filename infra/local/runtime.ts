@@ -20,7 +20,7 @@ import { meteredStore } from './metered-store.ts'
 import { pollQueue } from './poller.ts'
 import { prometheusMetrics } from './prometheus.ts'
 
-const RECONCILE_CONCURRENCY = 16
+const RECONCILE_CONCURRENCY = 100
 /** A push member that does not answer holds a place until it times out, and costs only a socket. */
 const APPLY_CONCURRENCY = 1024
 

@@ -14,8 +14,8 @@ import { readSettings, writePrivateFile, writeSettings } from './data-dir.ts'
 import { type Runtime, startRuntime } from './runtime.ts'
 
 const USUAL_PORT = 7443
-/** An agent's long poll holds one connection. Keeping a second open between heartbeats would double the hub's memory. */
-const KEEP_ALIVE_MS = 5 * SECOND
+/** Longer than clients keep an idle connection, so that the hub never closes one under a new request. */
+const KEEP_ALIVE_MS = 120 * SECOND
 /** A whole fleet may reconnect at once. The kernel caps it further. */
 const BACKLOG = 8192
 const LOOPBACK_FOR: Record<string, string> = { '0.0.0.0': '127.0.0.1', '::': '::1' }

@@ -16,7 +16,7 @@ export type Doorbell = {
    * Where the hub holds the long poll itself: the rings past `after`, or none once `signal` aborts or the wait ends.
    * `latest` is the lease's sequence, which may have been rung before this process started.
    */
-  wait?(member: MemberId, sequences: { after: number; latest: number }, signal: AbortSignal): Promise<Ring[]>
+  wait?(member: MemberId, poll: { after: number; latest: number; waitMs: number }, signal: AbortSignal): Promise<Ring[]>
 }
 
 export const ringTask = z.object({ member: memberId, ring })

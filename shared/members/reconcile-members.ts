@@ -11,6 +11,12 @@ import { removeLease, syncLease } from './lease-settings.ts'
 import { getMember, LEAVE_FINALIZER, listMembers, MEMBERS, type Member, stateOf } from './member.ts'
 import { announceMember } from './member-events.ts'
 
+const REST_MS_PER_MEMBER = 5
+const LONGEST_REST_MS = 1500
+
+/** Members whose status is known to be right for a lease's signature, so that a pass costs what has changed. */
+const upToDate = new WeakMap<Member, string>()
+
 type Pair = { member: Member; lease: Lease | undefined }
 
 /** False if a lease needs syncing again: its member has changed since, or has just lost an acceptance. */
@@ -20,10 +26,12 @@ function writeStatuses(draft: Draft, pairs: Pair[], now: number, announce: Annou
       getMember(draft, metadata.name)?.metadata.resourceVersion === metadata.resourceVersion,
   )
   for (const { member, lease } of current) {
+    const seen = lease ? signature(lease, now) : ''
+    if (upToDate.get(member) === seen) continue
     const next = withObservedStatus(member, lease, now)
     if (next.metadata.deletionTimestamp && stateOf(next) === 'Left')
       removeFinalizer(draft, MEMBERS, next, LEAVE_FINALIZER)
-    else saveObject(draft, MEMBERS, next)
+    else if (saveObject(draft, MEMBERS, next) === member && !member.status?.companionAgents) upToDate.set(member, seen)
     announceMember(announce, member, next)
   }
   const acceptanceEnded = current.some(
@@ -63,5 +71,6 @@ export async function reconcileMembers(ws: Workspace, shard: number): Promise<Ou
     (member) => member.status?.companionAgents?.map((agent) => silentAt(agent, member)) ?? [],
   )
   const ahead = deadlines.filter((time) => time > now)
-  return { unfinished, timer: ahead.length ? Math.min(...ahead) : undefined }
+  const restMs = Math.min(LONGEST_REST_MS, members.length * REST_MS_PER_MEMBER)
+  return { unfinished, restMs, timer: ahead.length ? Math.min(...ahead) : undefined }
 }

@@ -10,6 +10,7 @@ import { STORED_LIST_LENGTH } from './summary.ts'
 import { progressOf, tallyOf } from './tally.ts'
 import { deliverWorks } from './works.ts'
 
+const REST_MS_PER_MEMBER = 0.75
 const WORKS_BETWEEN_DEADLINE_CHECKS = 128
 /** A change gets this long to reach its members before the hub turns to bookkeeping, which no reader depends on. */
 export const HEAD_START_MS = 35
@@ -79,5 +80,8 @@ export async function deliver(ws: Workspace, where: Shard, deadline: number): Pr
   const key = { workspace: ws.workspace, placement }
   const status: Task = { kind: 'status', ...key }
   const downstream: Task[] = next?.finished?.length ? [{ kind: 'decide', ...key }] : []
-  return decision.shards.length === 1 ? { downstream, inline: status } : { downstream: [...downstream, status] }
+  const restMs = plan.entries.length * REST_MS_PER_MEMBER
+  return decision.shards.length === 1
+    ? { downstream, restMs, inline: status }
+    : { downstream: [...downstream, status], restMs }
 }

@@ -7,6 +7,9 @@ import { announcePlacement } from './placement-events.ts'
 import { readShardStates } from './shard-state.ts'
 import { type Summary, summaryOf } from './summary.ts'
 
+/** A reader of a wide placement's status pays for every member, and a watcher does so for every write. */
+const REST_MS_PER_TARGET = 0.1
+
 export async function readSummary(ws: Workspace, name: string): Promise<Summary | undefined> {
   const [decision, states] = await Promise.all([readDecision(ws, name), readShardStates(ws, name)])
   return decision && summaryOf(decision, states)
@@ -23,5 +26,5 @@ export async function writeStatus(ws: Workspace, name: string): Promise<Outcome>
     const saved = saveObject(draft, source.collection, { ...object, status })
     if (saved !== object) announcePlacement(draft, saved, summary, ws)
   })
-  return {}
+  return { restMs: (summary?.counts.targets ?? 0) * REST_MS_PER_TARGET }
 }

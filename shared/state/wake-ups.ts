@@ -12,6 +12,7 @@ const TURN_MS = 5 * SECOND
 /** After so many failures the queue stops retrying a task, and a timer takes over. */
 const QUEUE_RETRIES = 3
 const PARKED_BACKOFF = { firstMs: 5 * SECOND, maxMs: 5 * MINUTE }
+const SHORTEST_REST_MS = 10
 const MAX_ERROR_LENGTH = 300
 
 export type WakeDeps = { store: Store; reconcileQueue: Queue; random: Random }
@@ -26,6 +27,8 @@ export type Outcome = {
   unfinished?: boolean
   /** When to run again even if nothing wakes it. */
   timer?: number
+  /** A costly pass stays marked this long afterwards, so that a stream of wake-ups becomes few passes. */
+  restMs?: number
 }
 
 /** Reads the present state, and is safe to run twice, also at the same time. */
@@ -87,7 +90,7 @@ export async function runTask(deps: RunDeps, pass: Pass, task: Task, knownVersio
         wake(deps, outcome.downstream ?? []),
       ])
       const [settled] = await Promise.all([
-        !outcome.unfinished && settle(deps, task, unchanged, outcome.timer),
+        rested(deps, outcome).then(() => !outcome.unfinished && settle(deps, task, unchanged, outcome.timer)),
         outcome.inline && child?.turnedDirty && runInline(deps, pass, outcome.inline, child.version),
       ])
       if (settled) return
@@ -98,6 +101,9 @@ export async function runTask(deps: RunDeps, pass: Pass, task: Task, knownVersio
   } while (deps.clock.now() < deadline)
   await enqueue(deps, [task])
 }
+
+const rested = async ({ clock }: RunDeps, { restMs = 0 }: Outcome): Promise<void> =>
+  restMs >= SHORTEST_REST_MS ? clock.sleep(restMs) : undefined
 
 const runInline = (deps: RunDeps, pass: Pass, task: Task, version: string): Promise<void> =>
   runTask(deps, pass, task, version).catch(() => enqueue(deps, [task]))

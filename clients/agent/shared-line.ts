@@ -1,0 +1,58 @@
+import { SECOND } from '../../shared/runtime/clock.ts'
+import { DOORBELL_WAIT_SECONDS } from '../../shared/wire/heartbeat.ts'
+import { type Runtime, within } from './runtime.ts'
+
+const LULL_MS = 30
+const LULL_ROUNDS = 30
+const LONGEST_POLL_MS = DOORBELL_WAIT_SECONDS * SECOND
+const SHORTEST_POLL_MS = 1.5 * SECOND
+const POLL_PATIENCE_MS = 3 * SECOND
+
+/**
+ * Fits the agent's calls between its long polls, so that one connection carries them all. A second one would cost a
+ * hub that holds the polls itself either twice the memory, or a TLS handshake per heartbeat.
+ */
+export class SharedLine {
+  private callsStarted = 0
+  private callsRunning = 0
+  private beatAt?: number
+  private poll?: Promise<unknown>
+
+  constructor(private readonly runtime: Runtime) {}
+
+  async call<T>(send: () => Promise<T>): Promise<T> {
+    this.callsStarted++
+    this.callsRunning++
+    return send().finally(() => this.callsRunning--)
+  }
+
+  /** Polls for a time that ends with the next heartbeat. */
+  async longPoll<T>(send: (waitMs: number) => Promise<T>): Promise<T> {
+    const leftMs = this.beatAt === undefined ? LONGEST_POLL_MS : this.beatAt - this.runtime.clock.now()
+    const waitMs = Math.max(SHORTEST_POLL_MS, Math.round(leftMs / Math.max(1, Math.ceil(leftMs / LONGEST_POLL_MS))))
+    const poll = send(waitMs)
+    this.poll = poll
+    return poll.finally(() => {
+      this.poll = undefined
+    })
+  }
+
+  /** Frequent heartbeats keep a connection of their own busy enough. */
+  planBeat(inMs: number): void {
+    this.beatAt = inMs > LONGEST_POLL_MS ? this.runtime.clock.now() + inMs : undefined
+  }
+
+  async beforePlannedBeat(): Promise<void> {
+    if (this.poll && this.beatAt !== undefined)
+      await within(this.runtime, POLL_PATIENCE_MS, this.poll).catch(() => undefined)
+  }
+
+  /** Before the next poll: gives a ring's fetch and report, or a heartbeat, a moment to finish. */
+  async lull(signal: AbortSignal): Promise<void> {
+    for (let round = 0; round < LULL_ROUNDS; round++) {
+      const before = this.callsRunning > 0 ? undefined : this.callsStarted
+      await this.runtime.clock.sleep(LULL_MS, signal)
+      if (this.callsStarted === before) return
+    }
+  }
+}
