@@ -7,7 +7,7 @@ import { list, objectIn } from './requests.ts'
 
 const NODES_PER_PAGE = 100
 
-const amounts = z.object({ cpu: z.string().default('0'), memory: z.string().default('0') }).prefault({})
+export const amounts = z.object({ cpu: z.string().default('0'), memory: z.string().default('0') }).prefault({})
 const node = z.object({ status: z.object({ capacity: amounts, allocatable: amounts }).prefault({}) })
 
 /** The UID of `kube-system`, which a rebuilt cluster does not share. */
@@ -36,10 +36,10 @@ export async function readResources(api: MemberApi): Promise<MemberResources> {
       totals[measure].memory += parseMillis(status[measure].memory) ?? 0n
     }
   }
-  return { nodes, capacity: format(totals.capacity), allocatable: format(totals.allocatable) }
+  return { nodes, capacity: formatAmounts(totals.capacity), allocatable: formatAmounts(totals.allocatable) }
 }
 
-const format = ({ cpu, memory }: { cpu: bigint; memory: bigint }): MemberResources['capacity'] => ({
+export const formatAmounts = ({ cpu, memory }: { cpu: bigint; memory: bigint }): MemberResources['capacity'] => ({
   cpu: formatDecimal(cpu),
   memory: formatBinary(memory),
 })

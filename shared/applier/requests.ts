@@ -53,12 +53,16 @@ export async function get(api: MemberApi, path: string, accept?: string): Promis
 }
 
 type Page = { items: LiveObject[] | null; metadata: { continue?: string } }
-type ListOptions = { labelSelector?: string; accept?: string; limit?: number }
+type ListOptions = { labelSelector?: string; fieldSelector?: string; accept?: string; limit?: number }
 
 /** A page at a time, so that a long list is never in memory whole. */
 export async function* list(api: MemberApi, path: string, options: ListOptions = {}): AsyncGenerator<LiveObject> {
-  const { labelSelector, accept, limit = PAGE_SIZE } = options
-  const query = new URLSearchParams({ limit: String(limit), ...(labelSelector && { labelSelector }) })
+  const { labelSelector, fieldSelector, accept, limit = PAGE_SIZE } = options
+  const query = new URLSearchParams({
+    limit: String(limit),
+    ...(labelSelector && { labelSelector }),
+    ...(fieldSelector && { fieldSelector }),
+  })
   do {
     const page = bodyOf<Page>(await api({ method: 'GET', path: `${path}?${query}`, accept }), pageShape)
     yield* page.items ?? []

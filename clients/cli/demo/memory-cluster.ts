@@ -1,7 +1,10 @@
 import { isDeepStrictEqual } from 'node:util'
 import type { MemberApi, MemberRequest, MemberResponse } from '../../../shared/applier/member-api.ts'
+import { valueAt } from '../../../shared/kube/dotted-path.ts'
 import { conflict, forbidden, invalid, notFound, StatusError } from '../../../shared/kube/errors.ts'
+import { matchesLabels } from '../../../shared/kube/label-selector.ts'
 import { identityOf, type KubeObject, refOf, splitApiVersion, timestamp } from '../../../shared/kube/object.ts'
+import { parseFieldSelector, parseLabelSelector } from '../../../shared/kube/query-selectors.ts'
 import type { Clock } from '../../../shared/runtime/clock.ts'
 import type { Random } from '../../../shared/runtime/random.ts'
 import { COMMON_KINDS, discovery, kindsDefinedBy, type ServedKind, simulatedStatus } from './memory-kinds.ts'
@@ -39,7 +42,7 @@ class Cluster {
 
   answer(request: MemberRequest): MemberResponse {
     try {
-      return this.route(request)
+      return { ...this.route(request), date: new Date(this.options.clock.now()).toUTCString() }
     } catch (error) {
       if (error instanceof StatusError) return { status: error.code, body: error.toStatus() }
       throw error
@@ -99,14 +102,17 @@ class Cluster {
   private list({ apiVersion, kind }: ServedKind, namespace: string | undefined, query: URLSearchParams): unknown {
     const prefix = `${splitApiVersion(apiVersion).group}/${kind}/${namespace ? `${namespace}/` : ''}`
     const after = query.get('continue') ?? ''
-    const terms = (query.get('labelSelector')?.split(',') ?? []).map((term) => term.split('='))
-    const selected = ({ metadata: { labels = {} } }: KubeObject): boolean =>
-      terms.every(([key = '', value]) => Object.hasOwn(labels, key) && (value === undefined || labels[key] === value))
+    const labels = parseLabelSelector(query.get('labelSelector') ?? '')
+    const fields = parseFieldSelector(query.get('fieldSelector') ?? '')
+    const selected = (object: KubeObject): boolean =>
+      matchesLabels(labels, object.metadata.labels) &&
+      fields.every(({ field, value, equal }) => (String(valueAt(object, field) ?? '') === value) === equal)
     const all = [...this.objects]
       .filter(([identity, object]) => identity.startsWith(prefix) && identity > after && selected(object))
       .sort(([a], [b]) => (a < b ? -1 : 1))
     const page = all.slice(0, Number(query.get('limit')) || all.length)
-    const metadata = page.length < all.length ? { continue: page.at(-1)?.[0] } : {}
+    const metadata =
+      page.length < all.length ? { continue: page.at(-1)?.[0], remainingItemCount: all.length - page.length } : {}
     return { apiVersion, kind: `${kind}List`, metadata, items: page.map(([, object]) => object) }
   }
 
