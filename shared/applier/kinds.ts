@@ -82,7 +82,7 @@ export class Kinds {
     this.fresh.delete(apiVersion)
   }
 
-  private apiVersions(): Promise<string[]> {
+  apiVersions(): Promise<string[]> {
     this.versions ??= this.api({ method: 'GET', path: '/apis' }).then((response) => {
       const { groups } = bodyOf<z.infer<typeof groupList>>(response, groupList)
       return ['v1', ...groups.flatMap(({ versions }) => versions.map(({ groupVersion }) => groupVersion))]
@@ -90,7 +90,7 @@ export class Kinds {
     return this.versions
   }
 
-  private discover(apiVersion: string): Promise<Resource[]> {
+  discover(apiVersion: string): Promise<Resource[]> {
     const resources = this.fresh.get(apiVersion) ?? this.read(apiVersion)
     this.fresh.set(apiVersion, resources)
     return resources

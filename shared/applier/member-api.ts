@@ -12,8 +12,8 @@ export type MemberRequest = {
   accept?: string
 }
 
-/** `body` is parsed JSON, or the text of an answer that is not JSON. */
-export type MemberResponse = { status: number; body: unknown; retryAfterSeconds?: number }
+/** `body` is parsed JSON, or the text of an answer that is not JSON. `date` is the header of that name. */
+export type MemberResponse = { status: number; body: unknown; retryAfterSeconds?: number; date?: string }
 
 /** One request to a member's API server, in raw JSON. It returns any answer, and throws when there is none. */
 export type MemberApi = (request: MemberRequest) => Promise<MemberResponse>

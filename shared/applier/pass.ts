@@ -56,6 +56,8 @@ export type Pass = {
   removing: Note[]
   /** Identities read or written in this pass. */
   touched: Set<string>
+  /** When time alone will change what was observed. */
+  recheckInMs?: number
 }
 
 export const otherWorks = ({ works, state }: Pass): WorkState[] => [...works.values()].filter((each) => each !== state)

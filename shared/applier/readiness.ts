@@ -18,6 +18,7 @@ const statusShape = z.object({
   updateRevision: text,
   replicas: count,
   updatedReplicas: count,
+  expectedUpdatedReplicas: count,
   currentReplicas: count,
   readyReplicas: count,
   availableReplicas: count,
@@ -33,7 +34,9 @@ const statusShape = z.object({
 const specShape = z.object({
   replicas: z.number().catch(1),
   progressDeadlineSeconds: number,
-  updateStrategy: z.object({ type: text, rollingUpdate: z.object({ partition: count }).optional() }).catch({}),
+  updateStrategy: z
+    .object({ type: text, partition: z.unknown().optional(), rollingUpdate: z.object({ partition: count }).optional() })
+    .catch({}),
 })
 
 const NO_STATUS = statusShape.parse({})
@@ -91,6 +94,14 @@ const statefulSet: Rule = (status, { replicas, updateStrategy: { type, rollingUp
   )
 }
 
+const cloneSet: Rule = (status, spec) =>
+  unobserved(status) ??
+  explain(find(status, 'FailedScale', 'True') ?? find(status, 'FailedUpdate', 'True')) ??
+  replicated(status, spec) ??
+  shortfall(spec.updateStrategy.partition ? status.expectedUpdatedReplicas : spec.replicas, {
+    updated: status.updatedReplicas,
+  })
+
 const daemonSet: Rule = (status) =>
   unobserved(status) ??
   shortfall(status.desiredNumberScheduled, {
@@ -124,6 +135,7 @@ const RULES = new Map<string, Rule>([
   ['apps/StatefulSet', statefulSet],
   ['apps/DaemonSet', daemonSet],
   ['apps/ReplicaSet', replicated],
+  ['apps.kruise.io/CloneSet', cloneSet],
   ['batch/Job', job],
   ['/Pod', pod],
   ['/PersistentVolumeClaim', ({ phase = 'Pending' }) => (phase === 'Bound' ? undefined : `${phase}, not Bound`)],

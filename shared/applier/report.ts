@@ -64,8 +64,13 @@ export function conclude(pass: Pass, applied: number, observed: Report['observed
   // A CRD's new schema takes a moment to hold, so a refusal right after it may not last.
   const newSchema =
     failures.length > 0 && !state.unsettledPasses && [...pass.touched].some((each) => each.startsWith(DEFINITION))
-  if (unready.length || removing.length || newSchema) paces.add(SOON)
+  const isShort = observed.some(({ replicas: counts }) => counts && counts.ready < counts.replicas)
+  if (unready.length || removing.length || newSchema || isShort) paces.add(SOON)
   const pace = [SOON, SLOWLY, RARELY].find((each) => paces.has(each))
   state.unsettledPasses = pace ? state.unsettledPasses + 1 : 0
-  return pace ? { report, retryInMs: backoffMs(pace, state.unsettledPasses, random) } : { report }
+  const retryInMs = Math.min(
+    pace ? backoffMs(pace, state.unsettledPasses, random) : Infinity,
+    pass.recheckInMs ?? Infinity,
+  )
+  return retryInMs < Infinity ? { report, retryInMs } : { report }
 }

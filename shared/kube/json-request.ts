@@ -18,7 +18,7 @@ export type JsonRequest = {
 }
 
 /** `body` is parsed if the reply is JSON, and text otherwise. */
-export type JsonReply = { status: number; body: unknown; retryAfterSeconds?: number }
+export type JsonReply = { status: number; body: unknown; retryAfterSeconds?: number; date?: string }
 
 export type Peer = { server: string; agent: Agent; headers?: OutgoingHttpHeaders; maxReplyBytes?: number }
 
@@ -86,9 +86,9 @@ export function sendJson(peer: Peer, sent: JsonRequest): Promise<JsonReply> {
       })
       content.on('end', () => {
         clearTimeout(deadline)
-        resolve(
-          toJsonReply(incoming.statusCode ?? 0, Buffer.concat(chunks).toString(), (name) => incoming.headers[name]),
-        )
+        const { statusCode = 0, headers: received } = incoming
+        const reply = toJsonReply(statusCode, Buffer.concat(chunks).toString(), (name) => received[name])
+        resolve({ ...reply, date: received.date })
       })
     })
     outgoing.end(payload)

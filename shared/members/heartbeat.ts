@@ -4,6 +4,7 @@ import { wake } from '../state/wake-ups.ts'
 import type { HeartbeatReply, HeartbeatRequest } from '../wire/heartbeat.ts'
 import type { Ports } from '../workspace.ts'
 import { type Facts, isRecorded, type Lease, leaseKey, membersTask, readLease } from './lease.ts'
+import { REQUIRABLE_KINDS } from './requirable-kinds.ts'
 
 export const MAX_SKEW_MS = MINUTE
 
@@ -32,5 +33,6 @@ export async function recordHeartbeat(
   if (!isRecorded(lease, now)) await wake(deps, [membersTask(member)])
 
   const { sequence, period: periodSeconds, membership, accepted } = lease
-  return { epoch, sequence, periodSeconds, membership, accepted, doorbell: await doorbell.addressFor(member) }
+  const address = await doorbell.addressFor(member)
+  return { epoch, sequence, periodSeconds, membership, accepted, doorbell: address, askKinds: REQUIRABLE_KINDS }
 }

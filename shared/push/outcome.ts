@@ -11,7 +11,7 @@ export type PushLease = Lease & { push: string }
 export type PushWorkspace = WorkspaceStorage & { sweepMs: number }
 
 export type Outcome = Pick<Lease, 'nextTurnAt' | 'probeAt' | 'failures' | 'unreachable'> & {
-  facts: Trouble & Partial<Pick<Facts, 'left' | 'resources'>>
+  facts: Trouble & Partial<Pick<Facts, 'left' | 'resources' | 'kinds'>>
   /** The record's notes agree with the member and with the stored reports. */
   noted?: boolean
   /** Some work is due already. */
@@ -35,8 +35,9 @@ export const failed = ({ clock, random }: WorkspaceStorage, lease: Lease, facts:
 export async function endTurn(ws: PushWorkspace, lease: PushLease, outcome: Outcome): Promise<void> {
   const { store, workspace, sweepMs } = ws
   const { nextTurnAt, probeAt, failures, unreachable, noted } = outcome
-  const { left = false, problem, hold, resources = factsIn(lease)?.resources } = outcome.facts
-  const facts: Facts = { agentVersion: packageJson.version, left, problem, hold, resources }
+  const known = factsIn(lease)
+  const { left = false, problem, hold, resources = known?.resources, kinds = known?.kinds } = outcome.facts
+  const facts: Facts = { agentVersion: packageJson.version, left, problem, hold, resources, kinds }
   const now = ws.clock.now()
   const set = {
     ...{ nextTurnAt, probeAt, failures, unreachable },

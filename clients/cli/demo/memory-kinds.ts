@@ -80,6 +80,8 @@ export function simulatedStatus({ kind, metadata, spec = {} }: KubeObject, nodes
       return { ...counts, updatedReplicas: replicas, conditions: conditions('Available') }
     case 'StatefulSet':
       return { ...counts, updatedReplicas: replicas, currentReplicas: replicas }
+    case 'CloneSet':
+      return { ...counts, updatedReplicas: replicas, updatedReadyReplicas: ready }
     case 'ReplicaSet':
       return counts
     case 'DaemonSet':

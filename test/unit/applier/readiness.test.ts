@@ -19,6 +19,11 @@ const daemons = {
 const crashing = [{ name: 'web', state: { waiting: { reason: 'CrashLoopBackOff' } } }]
 
 test.each([
+  ['apps.kruise.io/v1alpha1 CloneSet', rolledOut, undefined],
+  ['apps.kruise.io/v1alpha1 CloneSet', undefined, 'its controller has not seen it yet'],
+  ['apps.kruise.io/v1alpha1 CloneSet', { ...rolledOut, readyReplicas: 1 }, '1 of 2 replicas ready'],
+  ['apps.kruise.io/v1alpha1 CloneSet', { ...rolledOut, updatedReplicas: 1 }, '1 of 2 replicas updated'],
+  ['apps.kruise.io/v1alpha1 CloneSet', { ...rolledOut, conditions: [is('FailedScale')] }, 'FailedScale=True'],
   ['apps/v1 Deployment', rolledOut, undefined],
   ['apps/v1 Deployment', undefined, '0 of 2 replicas created'],
   ['apps/v1 Deployment', { ...rolledOut, observedGeneration: 2 }, 'its controller has not seen generation 3 yet'],
