@@ -83,6 +83,7 @@ async function serve(runtime: Runtime, ports: AgentPorts, enrolment: Enrolment, 
     const periodBefore = hub.periodMs
     hub.periodMs = beat.reply.periodSeconds * SECOND
     if (hub.periodMs !== periodBefore) member.periodChanged()
+    member.ask(beat.reply.askKinds)
     sync.onBeat(beat)
     doorbell.listenAt(beat.reply.doorbell)
   }
@@ -100,7 +101,7 @@ async function serve(runtime: Runtime, ports: AgentPorts, enrolment: Enrolment, 
 
   function status(): AgentStatus {
     const agentVersion = options.version ?? packageJson.version
-    return { agentVersion, left: sync.left, resources: member.resources, ...currentTrouble() }
+    return { agentVersion, left: sync.left, resources: member.resources, kinds: member.kinds, ...currentTrouble() }
   }
 
   const firstLook = new Wakeup(runtime)

@@ -1,5 +1,7 @@
 import { clusterProblem, readClusterUid, readResources } from '../../shared/applier/cluster-facts.ts'
+import { type Requested, readRequested, withAvailable } from '../../shared/applier/free-capacity.ts'
 import type { MemberApi } from '../../shared/applier/member-api.ts'
+import { readServedKinds } from '../../shared/applier/served-kinds.ts'
 import { backoffMs } from '../../shared/runtime/backoff.ts'
 import { SECOND } from '../../shared/runtime/clock.ts'
 import { messageOf } from '../../shared/runtime/logger.ts'
@@ -13,14 +15,22 @@ const SHORTEST_SURVEY_MS = 10 * SECOND
 const FIRST_RETRY_MS = 0.5 * SECOND
 /** No cluster is rebuilt this fast, so a run of edits pays for no extra request. */
 const TRUST_MS = 5 * SECOND
+/** The pause between two lists of the pods, for each pod: a minute at 3,000 pods, and 17 at 50,000. */
+const REST_PER_POD_MS = 20
 
-/** Knows whether the member answers, whether it is still the cluster that joined, and how large it is. */
+/** Knows whether the member answers, whether it is still the cluster that joined, how large it is and what it serves. */
 export class MemberWatch {
   /** Why nothing may be applied. */
   problem?: string
   resources?: MemberResources
+  /** The last sure answer to what the hub has asked. */
+  kinds?: string[]
+  private askedKinds: string[] = []
   private confirmedAt = Number.NEGATIVE_INFINITY
   private check?: Promise<boolean>
+  private requested?: Requested
+  private podsReadAt = Number.NEGATIVE_INFINITY
+  private isReadingPods = false
   private readonly probeTimer: Wakeup
   private readonly surveyTimer: Wakeup
 
@@ -71,16 +81,50 @@ export class MemberWatch {
       this.listener.onSurvey()
       // Not awaited, so that a slow list of nodes puts off no check of a work.
       void this.measure()
+      void this.discover()
     }
   }
 
   async measure(): Promise<void> {
     try {
       if (!(await this.isUsable())) return
-      this.resources = await readResources(this.api)
+      const totals = await readResources(this.api)
+      this.resources ??= totals
+      await this.readPods()
+      this.resources = withAvailable(totals, this.requested, this.resources)
       this.listener.onChange()
     } catch (error) {
-      if (!this.runtime.signal.aborted) this.runtime.logger.warn({ error: messageOf(error) }, 'cannot read the nodes')
+      this.complain('cannot read the nodes', error)
+    }
+  }
+
+  private async readPods(): Promise<void> {
+    const { clock } = this.runtime
+    const restMs = (this.requested?.pods ?? 0) * REST_PER_POD_MS
+    if (this.isReadingPods || Math.abs(clock.now() - this.podsReadAt) < restMs) return
+    this.isReadingPods = true
+    this.requested = await readRequested(this.api).catch((error) => void this.complain('cannot read the pods', error))
+    this.isReadingPods = false
+    this.podsReadAt = clock.now()
+  }
+
+  private complain(message: string, error: unknown): void {
+    if (!this.runtime.signal.aborted) this.runtime.logger.warn({ error: messageOf(error) }, message)
+  }
+
+  ask(kinds: string[] = []): void {
+    if (kinds.join() === this.askedKinds.join()) return
+    this.askedKinds = kinds
+    void this.discover()
+  }
+
+  private async discover(): Promise<void> {
+    try {
+      if (!this.askedKinds.length || !(await this.isUsable())) return
+      this.kinds = await readServedKinds(this.api, this.askedKinds)
+      this.listener.onChange()
+    } catch (error) {
+      this.complain('cannot read the kinds', error)
     }
   }
 

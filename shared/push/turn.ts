@@ -1,16 +1,19 @@
 // One turn does for a push member what its agent would, for a few seconds, and keeps nothing in memory.
 import { type Applier, openApplier } from '../applier/applier.ts'
 import { readResources } from '../applier/cluster-facts.ts'
+import { countPods, readRequested, withAvailable } from '../applier/free-capacity.ts'
 import { type Hold, holdOf } from '../applier/hold.ts'
 import { type MemberApi, MemberUnreachable } from '../applier/member-api.ts'
 import { notAnswering, type Trouble, trouble } from '../applier/problems.ts'
-import { factsIn, isSilent, type Lease } from '../members/lease.ts'
+import { readServedKinds } from '../applier/served-kinds.ts'
+import { type Facts, factsIn, isSilent, type Lease } from '../members/lease.ts'
+import { REQUIRABLE_KINDS } from '../members/requirable-kinds.ts'
 import { toWork } from '../placements/agent-works.ts'
 import { listWorks } from '../placements/works.ts'
+import { SECOND } from '../runtime/clock.ts'
 import { messageOf } from '../runtime/logger.ts'
 import { mapParallel } from '../runtime/parallel.ts'
 import { keyOf } from '../state/store.ts'
-import type { MemberResources } from '../wire/heartbeat.ts'
 import type { Work } from '../wire/works.ts'
 import { apiOn, type Line } from './line.ts'
 import { endTurn, failed, type Outcome, type PushLease, type PushWorkspace, sameTurn } from './outcome.ts'
@@ -20,6 +23,10 @@ import { nextProbeAt } from './schedule.ts'
 import { type TurnSignals, turnSignals } from './signals.ts'
 
 type Turn = { ws: PushWorkspace; lease: PushLease; api: MemberApi; signals: TurnSignals }
+
+/** A turn is short, so a member with more pods, or one that lists them more slowly, reports no free capacity. */
+const MAX_PODS = 2000
+const READ_PODS_MS = 10 * SECOND
 
 const CATCHING_UP = trouble('SyncFailed', 'the hub had stopped probing this member, and is checking its works again')
 
@@ -33,7 +40,7 @@ export async function takeTurn(
   const before = (await ws.store.update(keyOf(read), { set: { claim }, when: sameTurn(read), returns: 'before' })) as
     | PushLease
     | undefined
-  if (!before || before.revoked) return
+  if (!before || before.revoked || shutdown?.aborted) return
   const lease = { ...before, claim }
   if (lease.membership === 'Leave') return endTurn(ws, lease, { facts: { left: true } })
 
@@ -71,7 +78,7 @@ async function serve(turn: Turn, earlier: WorkNote[]): Promise<Outcome> {
   const works = await mapParallel(await listWorks(ws, member), (item) => toWork(ws.blobs, item))
   const hold = await reviewHold(turn, applier, works)
   if (hold) {
-    const facts = { ...trouble('Held', hold.message), hold: hold.id, resources: await measured }
+    const facts = { ...trouble('Held', hold.message), hold: hold.id, ...(await measured) }
     return { facts, probeAt, nextTurnAt: probeAt }
   }
 
@@ -83,7 +90,7 @@ async function serve(turn: Turn, earlier: WorkNote[]): Promise<Outcome> {
 
   const unchecked = notes.some(({ reported }) => !reported)
   const current = problem ? trouble('SyncFailed', problem) : unchecked && lastingTrouble(lease, now)
-  const facts = { ...current, resources: await measured }
+  const facts = { ...current, ...(await measured) }
   const dueAt = firstDue(jobs)
   return { facts, probeAt, nextTurnAt: Math.min(probeAt, dueAt), noted: true, unfinished: dueAt <= ws.clock.now() }
 }
@@ -94,10 +101,19 @@ function lastingTrouble(lease: Lease, now: number): Trouble {
   return !problem && isSilent(lease, now) ? CATCHING_UP : { problem, hold }
 }
 
-const measure = ({ ws, lease, api }: Turn): Promise<MemberResources | undefined> =>
-  readResources(api).catch(
-    (error) => void ws.logger.warn({ member: lease.name, error: messageOf(error) }, 'cannot read the nodes'),
-  )
+async function measure({ ws, lease, api }: Turn): Promise<Pick<Facts, 'resources' | 'kinds'>> {
+  const unread = (what: string) => (error: unknown) =>
+    void ws.logger.warn({ member: lease.name, error: messageOf(error) }, `cannot read the ${what}`)
+  const deadline = ws.clock.now() + READ_PODS_MS
+  const [totals, requested, kinds] = await Promise.all([
+    readResources(api).catch(unread('nodes')),
+    countPods(api)
+      .then((count) => (count > MAX_PODS ? undefined : readRequested(api, () => ws.clock.now() > deadline)))
+      .catch(unread('pods')),
+    readServedKinds(api, REQUIRABLE_KINDS).catch(unread('kinds')),
+  ])
+  return { resources: totals && withAvailable(totals, requested, factsIn(lease)?.resources), kinds }
+}
 
 async function reviewHold({ ws, lease }: Turn, applier: Applier, works: Work[]): Promise<Hold | undefined> {
   const hold = holdOf(ws.epoch, works, applier.inventories())
