@@ -1,6 +1,7 @@
 import { expect, onTestFinished, test } from 'vitest'
 import { startAwsDoubles } from '../support/aws-doubles.ts'
 import type { Cluster } from '../support/clusters.ts'
+import { startLambdaHub } from '../support/lambda-hub.ts'
 import { aConfigMap, aDeployment, aNamespace, aPlacement, MEMBER_CLUSTERS, onLabels } from '../support/objects.ts'
 import {
   adminOf,
@@ -9,6 +10,7 @@ import {
   type Hub,
   hubForTest,
   joinByAgent,
+  joinByPush,
   liveOn,
   remember,
   sharedClusters,
@@ -26,12 +28,25 @@ async function hubOnAwsAdapters(): Promise<Hub> {
   const { env, table, reconcileQueueUrl, applyQueueUrl, stop } = await startAwsDoubles()
   onTestFinished(stop)
   const args = ['--table', table, '--reconcile-queue', reconcileQueueUrl, '--apply-queue', applyQueueUrl]
-  return hubForTest({ env, args })
+  // A sweep every second would take most of what the doubles can do.
+  return hubForTest({ env, args: [...args, '--sweep', '15s'] })
+}
+
+async function hubOnLambda(): Promise<Hub> {
+  const hub = await startLambdaHub()
+  onTestFinished(async () => {
+    await hub.stop()
+    expect(hub.gate.polls.length).toBeGreaterThan(0)
+    expect(hub.gate.polls.filter(({ refusal, headers }) => refusal || headers.authorization)).toEqual([])
+  })
+  return hub
 }
 
 const VARIANTS: Variant[] = [
   { name: 'SQLite', startHub: hubForTest },
   { name: 'the AWS adapters', startHub: hubOnAwsAdapters },
+  { name: 'SQLite, with one push and two pull members', startHub: hubForTest, joinEu: joinByPush },
+  { name: 'the Lambda bundles', startHub: hubOnLambda },
 ]
 
 const [eu, us, lab] = await sharedClusters(['eu', 'us', 'lab'])

@@ -96,6 +96,12 @@ export async function joinByAgent(hub: Hub, cluster: Cluster, options: AgentOpti
   return agent
 }
 
+export const joinByPush = (hub: Hub, cluster: Cluster, { name = cluster.name, labels = {} }: AgentOptions = {}) =>
+  hub.cli([
+    ...['join', name, '--push', '--member-kubeconfig', cluster.kubeconfig, '--heartbeat', '1s'],
+    ...Object.entries(labels).flatMap((label) => ['--label', label.join('=')]),
+  ])
+
 /** Where a manifest lives in an API server. */
 export function pathOf({ apiVersion, kind, metadata: { namespace, name } }: Json): string {
   const plural = kind.toLowerCase().replace(/s$/, 'se').replace(/y$/, 'ie')

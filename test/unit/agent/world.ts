@@ -56,10 +56,16 @@ export async function startWorld(options: TestHubOptions = {}) {
   const root = tempDir()
   const newFile = () => join(root, random.uuid())
 
+  /** A pass that is under way may be asleep. */
+  async function whileTimePasses(pending: Promise<unknown>) {
+    const done = pending.then(() => true)
+    while (!(await Promise.race([done, clock.advance(1)])));
+  }
+
   async function startHub(file: string) {
     const store = openSqliteStore(file)
     const started = await startTestHub({ clock, store, encryptionKey, sweepMs: PERIOD, ...options })
-    return { ...started, file, stop: () => started.stop().then(store.close) }
+    return { ...started, file, stop: () => whileTimePasses(started.stop()).then(store.close) }
   }
   let hub = await startHub(newFile())
 
@@ -100,6 +106,8 @@ export async function startWorld(options: TestHubOptions = {}) {
     until: (check: () => unknown) => retry(check, (10 * MINUTE) / SECOND, () => pass(SECOND)),
     /** The same with time standing still, so that no timer can have helped. */
     atOnce: (check: () => unknown) => retry(check, 2000, nextTurn),
+    /** The same within 2 s, which is before any sweep or timeout. */
+    soon: (check: () => unknown) => retry(check, 2000, () => clock.advance(1)),
     token: (request = {}) => hub.token(request),
     apply: (objects: object[]) => hub.apply(...objects),
     unplace: (name: string) => admin('DELETE', `/apis/fleet.azure.com/v1alpha1/clusterresourceplacements/${name}`),
