@@ -60,7 +60,8 @@ const functions = {
     url: 'buffered',
     secrets: ['encryptionKey'],
     may: {
-      table: [...READ, ...WRITE],
+      // An agent that takes a push member's place deletes its stored credential.
+      table: [...READ, ...WRITE, DELETE],
       reconcileQueue: [SEND],
       applyQueue: [SEND],
       doorbells: ['sqs:CreateQueue'],

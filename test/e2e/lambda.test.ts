@@ -145,6 +145,10 @@ test("a watch streams from a function of its own, and ends cleanly before Lambda
 
 test('an agent joins at the function URL, and its unchanged heartbeat is one write and nothing else', async () => {
   expect(decodeJoinToken(await newToken(hub))).toMatchObject({ url: stack.outputs.agentUrl })
+  // Stored in chunks, which a cold `join` must read.
+  await admin.kubectl(['create', '-f', '-'], {
+    input: JSON.stringify(aConfigMap('default', 'chunked', { value: randomBytes(450_000).toString('base64') })),
+  })
   const agent = await joinByHand('quiet')
   expect(await bellOf(agent.id.uid)).toBeDefined()
   await eventually(async () => {
@@ -262,6 +266,7 @@ const FOR_PUSH_MEMBERS = [
   'apply dynamodb:UpdateItem Table',
   'apply sqs:SendMessage ApplyQueue',
   'apply sqs:SendMessage ReconcileQueue',
+  'join dynamodb:DeleteItem Table',
   'sweep sqs:SendMessage ApplyQueue',
 ]
 
