@@ -46,7 +46,9 @@ function appliedManifest(written: KubeObject, live: KubeObject): unknown {
   const text = lastAppliedOf(written)
   if (typeof text !== 'string' || text === lastAppliedOf(live)) return undefined
   try {
-    return JSON.parse(text)
+    const manifest: unknown = JSON.parse(text)
+    // `kubectl replace`, `edit --save-config` and `get | apply` record what they were shown, which nobody wrote.
+    return valueAt(manifest, 'metadata.uid') === live.metadata.uid ? undefined : manifest
   } catch {
     return undefined
   }
