@@ -1,7 +1,5 @@
-import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest'
-import { parseAllDocuments } from 'yaml'
 import { readClusterUid, readResources } from '../../shared/applier/cluster-facts.ts'
 import { httpsMemberApi } from '../../shared/applier/https-member-api.ts'
 import { collectionPath, Kinds } from '../../shared/applier/kinds.ts'
@@ -19,6 +17,7 @@ import {
   driveApplier,
 } from '../support/applier.ts'
 import { type Cluster, startClusters } from '../support/clusters.ts'
+import { readCorpus } from '../support/corpus.ts'
 
 let cluster: Cluster
 let api: MemberApi
@@ -208,9 +207,7 @@ test('a Secret loses a removed key, and its values stay out of a refusal', async
 
 describe('the corpus', () => {
   function read(file: string, namespace: string): Json[] {
-    if (!process.env.HUBLESS_CORPUS) throw new Error('set HUBLESS_CORPUS to the folder that holds workloads/')
-    const text = readFileSync(join(process.env.HUBLESS_CORPUS, 'workloads', file), 'utf8')
-    const objects = parseAllDocuments(text, { version: '1.1' }).flatMap((document) => document.toJS() ?? [])
+    const objects = readCorpus(join('workloads', file))
     return objects.map((object) => ({ ...object, metadata: { ...(namespace && { namespace }), ...object.metadata } }))
   }
 

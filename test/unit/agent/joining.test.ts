@@ -103,6 +103,7 @@ test('S10: a credential that expired during an outage is renewed with the key', 
   expect(await edge.health()).toBe('Silent')
   edge.hubFault = undefined
   await world.until(async () => expect(await edge.health()).toBe('Healthy'))
+  await world.until(async () => expect((await world.placement('shop')).counts.ready).toBe(1))
   expect((await edge.overview()).labels).toEqual({ env: 'prod' })
   expect(edge.writes).toEqual([])
 })
@@ -138,15 +139,18 @@ test('S11: agents two hours off stay healthy, take updates and are warned of', a
   for (let period = 1; period <= 10; period++) {
     await world.apply(app('shop', `v${period}`))
     await world.pass(PERIOD)
-    for (const member of members) {
+    for (const [at, member] of members.entries()) {
       expect(member.valueOf('shop')).toBe(`v${period}`)
       expect(await member.overview()).toMatchObject({
         health: { status: 'True' },
-        warnings: [expect.stringContaining('clock')],
+        warnings: [expect.stringMatching([/clock.*ahead/, /clock.*behind/][at])],
       })
     }
   }
   for (const member of members) await member.stop()
-  await world.pass(4.5 * PERIOD)
+  // The last beat was up to a period ago, and the timeout is three.
+  await world.pass(1.5 * PERIOD)
+  for (const member of members) expect(await member.health()).toBe('Healthy')
+  await world.pass(3 * PERIOD)
   for (const member of members) expect(await member.health()).toBe('Silent')
 })
