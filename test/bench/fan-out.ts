@@ -1,0 +1,48 @@
+import { setTimeout as delay } from 'node:timers/promises'
+import { aConfigMap, aDeployment, aNamespace, aPlacement } from '../support/objects.ts'
+import { median, startBenchHub, usedBetween } from './hub-under-test.ts'
+import { simulatedMembers } from './simulated-members.ts'
+
+const ROUNDS = 3
+const SETTLE_MS = 15_000
+
+/** A new placement of a namespace, a ConfigMap and a Deployment, to every member, through the real applier. */
+export async function benchFanOut(sizes = [1000, 10_000]) {
+  const hub = await startBenchHub()
+  await delay(SETTLE_MS)
+  const idleMb = hub.memory().now
+  const members = simulatedMembers(hub)
+  const fleets = []
+  for (const size of sizes) {
+    const joining = performance.now()
+    await members.growTo(size)
+    const joinSeconds = (performance.now() - joining) / 1000
+    await delay(SETTLE_MS)
+    const joinedMb = hub.memory().now
+
+    const rounds = []
+    for (let round = 0; round < ROUNDS; round++) {
+      const name = `app-${size}-${round}`
+      await hub.apply(aNamespace(name), aConfigMap(name, 'settings'), aDeployment(name, 'web'))
+      const before = await hub.usage()
+      const ms = await hub.timeUntilApplied(name, size, () => hub.apply(aPlacement(name)))
+      rounds.push({ ms, ...usedBetween(before, await hub.usage()) })
+      // Left in place, it would make every later round carry its periodic checks.
+      await hub.must('DELETE', `/apis/fleet.azure.com/v1alpha1/clusterresourceplacements/${name}`)
+      while ((await hub.must('GET', '/v1/placements')).items.length) await delay(1000)
+      await hub.quiet()
+    }
+    const typical = rounds.find(({ ms }) => ms === median(rounds.map((each) => each.ms))) as (typeof rounds)[number]
+    fleets.push({
+      size,
+      joinSeconds,
+      joinedMb,
+      peakMb: hub.memory().peak,
+      allMs: rounds.map(({ ms }) => ms),
+      ...typical,
+    })
+  }
+  await members.stop()
+  await hub.stop()
+  return { idleMb, fleets }
+}

@@ -1,0 +1,90 @@
+import { readFileSync } from 'node:fs'
+import { createInterface } from 'node:readline'
+import { setTimeout as delay } from 'node:timers/promises'
+import type { Json } from '../support/api-client.ts'
+import { startHub } from '../support/hub-process.ts'
+import { conditionIn, PLACEMENTS } from '../support/objects.ts'
+
+export type Usage = {
+  operations: number
+  reads: number
+  writes: number
+  messages: number
+  queueRequests: number
+  cpuSeconds: number
+}
+
+export const usedBetween = (before: Usage, after: Usage): Usage =>
+  Object.fromEntries(Object.entries(after).map(([key, value]) => [key, value - before[key as keyof Usage]])) as Usage
+
+/** Resident memory in MB: now, and the most that the process has had. Linux only. */
+export function memoryOf(pid: number): { now: number; peak: number } {
+  const status = readFileSync(`/proc/${pid}/status`, 'utf8')
+  const megabytes = (field: string) => (Number(new RegExp(`${field}:\\s+(\\d+)`).exec(status)?.[1]) * 1024) / 1e6
+  return { now: megabytes('VmRSS'), peak: megabytes('VmHWM') }
+}
+
+/** `hubless up` with the shipped defaults, and what a benchmark asks of it. */
+export async function startBenchHub(args: string[] = []) {
+  const hub = await startHub({ args: ['--sweep', '5s', ...args] })
+
+  async function must(method: string, path: string, body?: unknown): Promise<Json> {
+    const reply = await hub.api.request(method, path, body)
+    if (reply.status >= 300) throw new Error(`${method} ${path}: ${reply.status} ${reply.body.message}`)
+    return reply.body
+  }
+
+  async function metrics(): Promise<(name: string) => number> {
+    const lines: string[] = (await must('GET', '/metrics')).split('\n')
+    return (name) =>
+      lines.filter((line) => line.startsWith(name)).reduce((sum, line) => sum + Number(line.split(' ').at(-1)), 0)
+  }
+
+  async function usage(): Promise<Usage> {
+    const sum = await metrics()
+    return {
+      operations: sum('hubless_store_operations_total') + sum('hubless_queue_requests_total'),
+      reads: sum('hubless_store_units_total{kind="read"'),
+      writes: sum('hubless_store_units_total{kind="write"'),
+      messages: sum('hubless_queue_messages_total'),
+      queueRequests: sum('hubless_queue_requests_total'),
+      cpuSeconds: sum('process_cpu_seconds_total'),
+    }
+  }
+
+  /** Waits until no reconcile pass has run for a second. */
+  async function quiet(): Promise<void> {
+    for (let before = -1; ; await delay(1000)) {
+      const passes = (await metrics())('hubless_pass_duration_seconds_count')
+      if (passes === before) return
+      before = passes
+    }
+  }
+
+  /** Milliseconds from the start of `change` until a watch shows the placement newly Applied on so many members. */
+  async function timeUntilApplied(name: string, members: number, change: () => Promise<unknown>): Promise<number> {
+    const path = `${PLACEMENTS}?fieldSelector=metadata.name%3D${name}`
+    const { metadata, items } = await must('GET', path)
+    const before = conditionIn(items[0], 'Applied')?.message
+    const watch = await hub.api.open('GET', `${path}&watch=true&resourceVersion=${metadata.resourceVersion}`)
+    const start = performance.now()
+    await change()
+    for await (const line of createInterface({ input: watch })) {
+      const { object } = JSON.parse(line)
+      const applied = conditionIn(object, 'Applied')
+      if (applied?.status !== 'True' || applied.message === before || object.status.clusterCounts.applied !== members)
+        continue
+      watch.destroy()
+      return performance.now() - start
+    }
+    throw new Error(`the watch on ${name} ended before it was applied`)
+  }
+
+  const apply = (...objects: object[]) => must('POST', '/v1/apply', { objects, force: true })
+  return { ...hub, must, metrics, usage, quiet, timeUntilApplied, apply, memory: () => memoryOf(hub.process().pid) }
+}
+
+export type BenchHub = Awaited<ReturnType<typeof startBenchHub>>
+
+export const median = (values: number[]): number =>
+  values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)] as number

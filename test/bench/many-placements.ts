@@ -1,0 +1,73 @@
+import { setTimeout as delay } from 'node:timers/promises'
+import { aConfigMap, aNamespace, aPlacement, onLabels } from '../support/objects.ts'
+import { type BenchHub, median, startBenchHub } from './hub-under-test.ts'
+import { instantApplier, simulatedMembers } from './simulated-members.ts'
+
+const MEMBERS = 1000
+const GROUPS = 10
+const PLACEMENTS = 1000
+const EDITS = 15
+const TARGETS = MEMBERS / GROUPS
+
+const app = (index: number) => [
+  aNamespace(`app-${index}`),
+  aConfigMap(`app-${index}`, 'settings'),
+  aPlacement(`app-${index}`, onLabels({ group: `g${index % GROUPS}` })),
+]
+
+let edits = 0
+const edit = (hub: BenchHub) =>
+  hub.timeUntilApplied('app-0', TARGETS, () => hub.apply(aConfigMap('app-0', 'settings', { a: `edit ${++edits}` })))
+
+async function medianEdit(hub: BenchHub): Promise<number> {
+  const times = []
+  for (let round = 0; round < EDITS; round++) times.push(await delay(500).then(() => edit(hub)))
+  return median(times)
+}
+
+async function allApplied(hub: BenchHub, after = ''): Promise<boolean> {
+  const { items, next } = await hub.must('GET', `/v1/placements?after=${encodeURIComponent(after)}`)
+  return (
+    items.every(({ applied }: { applied: { status: string } }) => applied.status === 'True') &&
+    (!next || allApplied(hub, next))
+  )
+}
+
+/** One edit on an empty and on a crowded hub, and after `kill -9`. The members apply nothing, so only the hub is timed. */
+export async function benchManyPlacements() {
+  const hub = await startBenchHub()
+  const members = simulatedMembers(hub, {
+    labelsOf: (index) => ({ group: `g${index % GROUPS}` }),
+    ports: () => ({ openApplier: instantApplier }),
+  })
+  await members.growTo(MEMBERS)
+  await hub.timeUntilApplied('app-0', TARGETS, () => hub.apply(...app(0)))
+  // The first edits would time the compiler, and flatter the ratio.
+  await medianEdit(hub)
+  const emptyMs = await medianEdit(hub)
+
+  const filling = performance.now()
+  await hub.apply(...Array.from({ length: PLACEMENTS - 1 }, (_, at) => app(at + 1)).flat())
+  do await hub.quiet()
+  while (!(await allApplied(hub)))
+  const fillSeconds = (performance.now() - filling) / 1000
+  const crowdedMs = await medianEdit(hub)
+
+  await delay(6000)
+  await hub.kill()
+  const restarting = performance.now()
+  await hub.restart()
+  const servingMs = performance.now() - restarting
+  await edit(hub)
+  const restartMs = performance.now() - restarting
+  await hub.quiet()
+  const sum = await hub.metrics()
+  const sinceRestart = {
+    decidePasses: sum('hubless_pass_duration_seconds_count{kind="decide"'),
+    worksAnnounced: sum('hubless_queue_messages_total{queue="apply"'),
+  }
+
+  await members.stop()
+  await hub.stop()
+  return { targets: TARGETS, emptyMs, crowdedMs, fillSeconds, servingMs, restartMs, sinceRestart }
+}

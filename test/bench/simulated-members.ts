@@ -1,0 +1,75 @@
+import { setTimeout as delay } from 'node:timers/promises'
+import { type AgentPorts, runAgent } from '../../clients/agent/agent.ts'
+import { connectHttps } from '../../clients/agent/hub-transport.ts'
+import { memoryCluster } from '../../clients/cli/demo/memory-cluster.ts'
+import type { Applier } from '../../shared/applier/applier.ts'
+import { systemClock } from '../../shared/runtime/clock.ts'
+import { silentLogger } from '../../shared/runtime/logger.ts'
+import { systemRandom } from '../../shared/runtime/random.ts'
+import type { Report } from '../../shared/wire/works.ts'
+import type { BenchHub } from './hub-under-test.ts'
+
+const JOINS_AT_ONCE = 50
+const runtime = { clock: systemClock, random: systemRandom, logger: silentLogger }
+
+/** Holds nothing, and reports at once what it was told. */
+export async function instantApplier(): Promise<Applier> {
+  const reports = new Map<string, Report>()
+  return {
+    inventories: () => [],
+    accept: async () => undefined,
+    release: (name) => void reports.delete(name),
+    want(epoch, { name: work, number, state }, { length: objects }) {
+      const counts = { objects, applied: objects, ready: objects, failed: 0 }
+      const notes = { failures: [], waiting: [], kept: [], observed: [] }
+      reports.set(work, { work, epoch, number, state: state === 'present' ? 'applied' : 'removed', counts, ...notes })
+    },
+    reconcile: async (name) => ({ report: reports.get(name) as Report }),
+  }
+}
+
+type Options = {
+  labelsOf?: (index: number) => Record<string, string>
+  ports?: (own: AgentPorts) => Partial<AgentPorts>
+}
+
+/** Real agents with the default period, each with its own TLS connections and a cluster in memory. */
+export function simulatedMembers(hub: BenchHub, { labelsOf = () => ({}), ports }: Options = {}) {
+  const stopping = new AbortController()
+  const running: Promise<void>[] = []
+
+  /** Resolves at the agent's first doorbell poll, which follows its first heartbeat. */
+  function join(joinToken: string, index: number): Promise<void> {
+    return new Promise((joined, refused) => {
+      const connectHub: AgentPorts['connectHub'] = async (address, signal) => {
+        const transport = await connectHttps(address, signal)
+        return {
+          ...transport,
+          send(request) {
+            if (request.path.startsWith('/v1/doorbell')) joined()
+            return transport.send(request)
+          },
+        }
+      }
+      const own = { ...runtime, api: memoryCluster(runtime).api, connectHub }
+      const options = { joinToken, name: `member-${index}`, labels: labelsOf(index) }
+      running.push(runAgent(options, { ...own, ...ports?.(own) }, stopping.signal).catch(refused))
+    })
+  }
+
+  return {
+    async growTo(count: number): Promise<void> {
+      const { token } = await hub.must('POST', '/v1/tokens', { uses: count })
+      const joiner = async () => {
+        while (running.length < count) await join(token, running.length)
+      }
+      await Promise.all(Array.from({ length: JOINS_AT_ONCE }, joiner))
+      while ((await hub.metrics())('hubless_members{health="healthy"') < count) await delay(500)
+      await hub.quiet()
+    },
+    async stop(): Promise<void> {
+      stopping.abort()
+      await Promise.all(running)
+    },
+  }
+}
