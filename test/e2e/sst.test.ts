@@ -81,6 +81,7 @@ test.each(Object.keys(FUNCTIONS))('%s has a bundle, a cap, a role and a log of i
   expect(JSON.stringify(inputs.environment).length).toBeLessThan(4096)
   const logs = inputsOf('cloudwatch/logGroup:LogGroup').find((each) => each.name === inputs.loggingConfig.logGroup)
   expect(logs.retentionInDays).toBe(30)
+  expect(inputs.loggingConfig).toMatchObject({ logFormat: 'JSON', systemLogLevel: 'WARN' })
 
   expect(role.inputs.managedPolicyArns).toEqual([expect.stringMatching(/AWSLambdaBasicExecutionRole$/)])
   for (const { action, resource } of grants) {

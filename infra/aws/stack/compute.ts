@@ -38,7 +38,17 @@ function createFunction(name: FunctionName, inputs: Inputs, environment?: Reacha
     concurrency: inputs.settings.HUBLESS_RESERVE_CONCURRENCY ? { reserved: concurrency } : undefined,
     url: url && { cors: false },
     streaming: url === 'streamed',
-    logging: { retention: '1 month' },
+    logging: { retention: '1 month', format: 'json' },
+    transform: {
+      function(args) {
+        // Lambda's own three lines per invocation would add about a sixth to an idle member's bill.
+        args.loggingConfig = $output(args.loggingConfig).apply((config) => ({
+          ...config,
+          logFormat: 'JSON',
+          systemLogLevel: 'WARN',
+        }))
+      },
+    },
     // The next sweep is the retry.
     retries: name === 'sweep' ? 0 : undefined,
     permissions: grants.map(({ arn, actions }) => ({ actions, resources: [arn] })),
