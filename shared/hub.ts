@@ -3,7 +3,7 @@ import { memberKind } from './members/member-kind.ts'
 import { ensureSystemNamespaces } from './objects/apply-manifests.ts'
 import { createCatalogs } from './objects/catalog.ts'
 import type { CatalogOf } from './objects/writer.ts'
-import type { Dialect } from './placements/dialect.ts'
+import { type Dialect, kindsOf } from './placements/dialect.ts'
 import { openLog } from './state/log/log.ts'
 import { openStorage } from './storage.ts'
 import { HUB_AUTHOR, type Ports, ROOT_WORKSPACE, type Workspace, writerFor } from './workspace.ts'
@@ -30,7 +30,7 @@ export type Hub = Ports & {
 
 export async function openHub(ports: Ports, settings: Settings, dialects: readonly Dialect[]): Promise<Hub> {
   const storageOf = await openStorage(ports, settings.encryptionKey)
-  const catalogOf = createCatalogs([...dialects.flatMap(({ kinds }) => kinds), memberKind, joinTokenKind])
+  const catalogOf = createCatalogs([...dialects.flatMap(kindsOf), memberKind, joinTokenKind])
   const opened = new Map<string, Workspace>()
 
   function open(name: string): Workspace {

@@ -1,14 +1,11 @@
 import { InvalidArgumentError } from 'commander'
-import parseDuration from 'parse-duration'
 import type * as z from 'zod'
 import { labelValue, qualifiedName } from '../../shared/kube/names.ts'
 import type { Labels } from '../../shared/kube/object.ts'
+import { secondsIn } from '../../shared/runtime/duration.ts'
 import { joinRequest, MAX_HEARTBEAT_SECONDS } from '../../shared/wire/join.ts'
 
 export const JOIN_TOKEN_VARIABLE = 'HUBLESS_JOIN_TOKEN'
-
-/** parse-duration skips what it does not understand, and reads a bare number as milliseconds. */
-const DURATION = /^(\d+(\.\d+)?(ms|[smhdw]))+$/
 
 function checked(schema: z.ZodType<string>, what: string, text: string): string {
   const { error } = schema.safeParse(text)
@@ -26,8 +23,8 @@ export function collectLabel(text: string, earlier: Labels = {}): Labels {
 
 /** `90s`, `1h30m` or `7d`, as a positive whole number of seconds. */
 export function parseSeconds(text: string): number {
-  const seconds = DURATION.test(text) ? parseDuration(text, 's') : undefined
-  if (seconds && Number.isSafeInteger(seconds)) return seconds
+  const seconds = secondsIn(text)
+  if (seconds) return seconds
   throw new InvalidArgumentError('Write one or more whole seconds with a unit, as in 30s, 5m, 1h30m or 7d.')
 }
 

@@ -5,6 +5,7 @@ import { messageOf } from '../../shared/runtime/logger.ts'
 import { agentCommand } from '../agent/command.ts'
 import { applyCommand } from './apply.ts'
 import { deadLettersCommand } from './dead-letters.ts'
+import { explainCommand } from './explain.ts'
 import { joinCommand } from './join/command.ts'
 import { kubeconfigCommand } from './kubeconfig.ts'
 import { memberCommands } from './members.ts'
@@ -22,6 +23,7 @@ const commands = [
   agentCommand(),
   applyCommand(),
   statusCommand(),
+  explainCommand(),
   ...memberCommands(),
   deadLettersCommand(),
 ]

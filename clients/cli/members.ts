@@ -2,13 +2,17 @@ import { type Command, Option } from 'commander'
 import { SECOND, systemClock } from '../../shared/runtime/clock.ts'
 import { type LeaveReply, leaveReply, memberOverview } from '../../shared/wire/admin.ts'
 import { parseMemberName, parseSeconds } from '../agent/options.ts'
-import { connectHub, type HubClient, type HubOptions, hubCommand, isNotFound, print } from './hub-client.ts'
+import { drainMember } from './drain.ts'
+import { connectHub, type HubClient, type HubOptions, hubCommand, isNotFound, print, progress } from './hub-client.ts'
+import { describeIdentity } from './text.ts'
 
 const POLL_MS = 250
 
 type LeaveFlags = HubOptions & { force?: boolean; removeWorkloads?: boolean; timeout: number }
 
 const ACTIONS = {
+  cordon: ['give a member no new placement or replica; it keeps what it has', 'is cordoned'],
+  uncordon: ['end a cordon or a drain', 'takes work again'],
   revoke: ["end a member's credential; its objects stay", 'is revoked; its agent needs a new join token'],
   replace: [
     'let a rebuilt cluster join under the name of the old one',
@@ -33,9 +37,6 @@ const actionCommand = ([action, [description = '', outcome]]: [string, string[]]
         `${name} ${outcome}`,
       )
     })
-
-/** `apps/Deployment/shop/web` as `Deployment shop/web`. */
-const describeIdentity = (identity: string): string => identity.replace(/^[^/]*\/([^/]+)\/\/?/, '$1 ')
 
 function describeLeftBehind(name: string, leftBehind: LeaveReply['leftBehind']): string {
   const lines = leftBehind.flatMap(({ placement, removing, count, objects }) => [
@@ -89,4 +90,21 @@ const leaveCommand = (): Command =>
       print(flags, reply, describeLeftBehind(name, reply.leftBehind))
     })
 
-export const memberCommands = (): Command[] => [leaveCommand(), ...Object.entries(ACTIONS).map(actionCommand)]
+const drainCommand = (): Command =>
+  memberCommand('drain')
+    .description("cordon a member and move its work off, within each placement's disruption budget")
+    .addOption(new Option('--timeout <duration>', 'how long to wait').argParser(parseSeconds).default(600, '10m'))
+    .action(async (name: string, flags: HubOptions & { timeout: number }) => {
+      const waiting = {
+        timeoutSeconds: flags.timeout,
+        clock: systemClock,
+        say: (line: string) => progress(flags, line),
+      }
+      print(flags, await drainMember(connectHub(flags), name, waiting), `${name} is drained`)
+    })
+
+export const memberCommands = (): Command[] => [
+  leaveCommand(),
+  drainCommand(),
+  ...Object.entries(ACTIONS).map(actionCommand),
+]

@@ -1,15 +1,28 @@
 import { type Clock, SECOND } from '../../shared/runtime/clock.ts'
-import { type PlacementDetail, placementDetail } from '../../shared/wire/admin.ts'
-import { type HubClient, withAfter } from './hub-client.ts'
+import { type PlacementDetail, placementDetail, placementOverview } from '../../shared/wire/admin.ts'
+import { getAll, type HubClient, withAfter } from './hub-client.ts'
 import { oneLine } from './text.ts'
 
 const POLL_MS = 250
 /** A member often refuses an object until a CRD or webhook beside it is up, so a failure must last to end the wait. */
 const FAILURE_PATIENCE_MS = 15 * SECOND
 
+/** `name` is an id, or a name that only one placement has. */
+export async function findPlacementId(hub: HubClient, name: string): Promise<string> {
+  const found = (await getAll(hub, '/v1/placements', placementOverview)).filter(
+    (each) => each.name === name || each.id === name,
+  )
+  if (!found[0]) throw new Error(`there is no placement "${name}"`)
+  if (found[1]) throw new Error(`"${name}" could be any of ${found.map(({ id }) => id).join(', ')}`)
+  return found[0].id
+}
+
+export const pathOf = (route: 'placements' | 'explanations', id: string): string =>
+  `/v1/${route}/${id.split('/').map(encodeURIComponent).join('/')}`
+
 /** With every one of its members. */
 export async function readPlacement(hub: HubClient, id: string): Promise<PlacementDetail> {
-  const path = `/v1/placements/${id.split('/').map(encodeURIComponent).join('/')}`
+  const path = pathOf('placements', id)
   let whole = await hub.get(path, placementDetail)
   while (whole.next !== undefined) {
     const page = await hub.get(withAfter(path, whole.next), placementDetail)

@@ -10,7 +10,7 @@ import {
   placementOverview,
 } from '../../shared/wire/admin.ts'
 import { connectHub, getAll, type HubClient, type HubOptions, hubCommand, print } from './hub-client.ts'
-import { readPlacement } from './placements.ts'
+import { findPlacementId, readPlacement } from './placements.ts'
 import { ago, oneLine, table } from './text.ts'
 
 export type FleetStatus = HubNotices & { members: MemberOverview[]; placements: PlacementOverview[] }
@@ -65,7 +65,7 @@ function pointerFor({ name, counts }: PlacementOverview): string[] {
 
 function concernsOf({ scheduled, applied, counts }: PlacementOverview): string[] {
   const isStuck = counts.failed + counts.unknown + counts.removing > 0
-  return [...(scheduled.status === 'True' ? [] : [scheduled.message]), ...(isStuck ? [applied.message] : [])]
+  return [...(scheduled.reason === 'Scheduled' ? [] : [scheduled.message]), ...(isStuck ? [applied.message] : [])]
 }
 
 const section = (title: string, lines: string[]): string[] =>
@@ -112,12 +112,7 @@ async function run(name: string | undefined, flags: HubOptions): Promise<void> {
     const status = await readStatus(hub)
     return print(flags, status, describeStatus(status, systemClock.now()))
   }
-  const found = (await getAll(hub, '/v1/placements', placementOverview)).filter(
-    (each) => each.name === name || each.id === name,
-  )
-  if (!found[0]) throw new Error(`there is no placement "${name}"`)
-  if (found[1]) throw new Error(`"${name}" could be any of ${found.map(({ id }) => id).join(', ')}`)
-  const placement = await readPlacement(hub, found[0].id)
+  const placement = await readPlacement(hub, await findPlacementId(hub, name))
   print(flags, placement, describePlacement(placement, systemClock.now()))
 }
 

@@ -39,3 +39,6 @@ export function ago(time: string | undefined, now: number): string {
   const [unit, ms] = UNITS.find(([, size]) => elapsed >= 2 * size) ?? ['s', SECOND]
   return `${Math.floor(elapsed / ms)}${unit} ago`
 }
+
+/** `apps/Deployment/shop/web` as `Deployment shop/web`. */
+export const describeIdentity = (identity: string): string => identity.replace(/^[^/]*\/([^/]+)\/\/?/, '$1 ')

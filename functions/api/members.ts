@@ -3,6 +3,7 @@ import { actOnMember, leave, MEMBER_ACTIONS, requireMember } from '../../shared/
 import { listMembers } from '../../shared/members/member.ts'
 import { withHeartbeats } from '../../shared/members/overlay.ts'
 import { overviewOfMember } from '../../shared/members/overview.ts'
+import { readDrainProgress } from '../../shared/placements/explain.ts'
 import { leaveRequest } from '../../shared/wire/admin.ts'
 import { readBody } from '../http.ts'
 import { type Authenticated, pageAfter } from './context.ts'
@@ -24,6 +25,8 @@ export const memberRoutes = new Hono<Authenticated>()
     )
     return c.json(member)
   })
+
+  .get('/members/:name/drain', async (c) => c.json(await readDrainProgress(c.var.ws, c.req.param('name'))))
 
   .post('/members/:name/leave', async (c) => {
     const request = await readBody(c, leaveRequest, 'the leave request')

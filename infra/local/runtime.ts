@@ -57,7 +57,7 @@ export async function startRuntime(unmetered: LocalPorts, settings: Settings, sw
   const hub = await openHub({ ...ports, doorbell: localDoorbell(clock) }, settings, DIALECTS)
   const { dialer = httpsDialer(systemNetwork({ allowLoopback: true })) } = ports
   const apps = { api: apiFunction(hub, dialer), join: joinFunction(hub), heartbeat: heartbeatFunction(hub) }
-  const sweep = sweepFunction(hub)
+  const sweep = sweepFunction(hub, sweepMs)
   const stopping = new AbortController()
   const { signal } = stopping
   const pusher = createPusher({ open: hub.open, dialer, sweepMs, shutdown: signal })

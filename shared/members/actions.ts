@@ -35,6 +35,11 @@ function requireEnrolment({ metadata, status }: Member): Enrolment {
   return status.enrolment
 }
 
+const withSpec = (member: Member, spec: Partial<Member['spec']>): Member => ({
+  ...member,
+  spec: { ...member.spec, ...spec },
+})
+
 /** An admin's word on one member. */
 export const MEMBER_ACTIONS = {
   revoke(member: Member, now: number): Member {
@@ -48,6 +53,9 @@ export const MEMBER_ACTIONS = {
     if (!hold) throw conflict(`the agent of "${member.metadata.name}" is not holding: there is nothing to accept`)
     return withStatus(member, { acceptedHold: hold })
   },
+  cordon: (member: Member): Member => withSpec(member, { cordoned: true }),
+  drain: (member: Member): Member => withSpec(member, { cordoned: true, draining: true }),
+  uncordon: ({ spec: { cordoned, draining, ...spec }, ...member }: Member): Member => ({ ...member, spec }),
 }
 
 export async function actOnMember(

@@ -4,7 +4,7 @@ import { revocationOf } from './health.ts'
 import { healthOf, type Member, stateOf } from './member.ts'
 
 export function overviewOfMember(member: Member): MemberOverview {
-  const { metadata, status } = member
+  const { metadata, spec, status } = member
   const state = stateOf(member)
   const clock = findCondition(status?.conditions, 'ClockInSync')
   const leaving = state === 'Leaving' ? findCondition(status?.conditions, 'Joined') : undefined
@@ -15,6 +15,11 @@ export function overviewOfMember(member: Member): MemberOverview {
     state,
     health: revocationOf(member) ?? healthOf(member),
     warnings: [
+      ...(spec.draining || spec.cordoned
+        ? [
+            `it is ${spec.draining ? 'set to drain' : 'cordoned'}, and takes nothing new until \`hubless uncordon ${metadata.name}\``,
+          ]
+        : []),
       ...(leaving?.status === 'Unknown' ? [leaving.message] : []),
       ...(clock?.status === 'False' ? [clock.message] : []),
     ],

@@ -3,6 +3,7 @@ import type { Task } from '../state/tasks.ts'
 import { readTaskStates } from '../state/wake-ups.ts'
 import type { Workspace } from '../workspace.ts'
 import { affectedPlacements } from './affected.ts'
+import { mayBeAffectedByMembers } from './member-changes.ts'
 
 /** `busy`: the hub has work in hand on the placement. `error`: why its last pass failed. */
 export type Activity = { busy: boolean; error?: string }
@@ -12,7 +13,7 @@ async function unfollowed(ws: Workspace): Promise<(name: string) => boolean> {
   const view = await ws.log.read()
   const head = view.position
   const changes = head > cursor ? await ws.log.changesAfter(cursor) : []
-  const affected = affectedPlacements(ws, view, changes)
+  const affected = new Set([...affectedPlacements(ws, view, changes), ...mayBeAffectedByMembers(ws, view, changes)])
   const sawAll = (changes.at(-1)?.position ?? cursor) >= head
   return (name) => !sawAll || affected.has(name)
 }

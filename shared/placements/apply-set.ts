@@ -5,6 +5,7 @@ import { MissingBlob } from '../state/blobs.ts'
 import { type ApplyReply, type ApplyRequest, MAX_APPLY_MIB, MAX_APPLY_OBJECTS } from '../wire/admin.ts'
 import { type Workspace, writerFor } from '../workspace.ts'
 import { affectedPlacements } from './affected.ts'
+import { admittingMembers } from './member-changes.ts'
 
 const FIELD_MANAGER = 'hubless-apply'
 
@@ -49,6 +50,7 @@ export async function applySet(ws: Workspace, author: string, request: ApplyRequ
       const after = draft.get(collection, namespace, name)
       return after ? [{ collection, after }] : []
     })
-    return { objects, placements: [...affectedPlacements(ws, draft, touched)].sort() }
+    const placements = new Set([...affectedPlacements(ws, draft, touched), ...admittingMembers(ws, draft, touched)])
+    return { objects, placements: [...placements].sort() }
   })
 }

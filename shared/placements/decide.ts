@@ -1,4 +1,5 @@
 import { describeRef } from '../kube/object.ts'
+import { readDowntime } from '../members/downtime.ts'
 import { recordEvent } from '../objects/events.ts'
 import { removeFinalizer } from '../objects/save.ts'
 import { SECOND } from '../runtime/clock.ts'
@@ -6,10 +7,11 @@ import { mapParallel } from '../runtime/parallel.ts'
 import type { Task } from '../state/tasks.ts'
 import type { Outcome } from '../state/wake-ups.ts'
 import { HUB_AUTHOR, type Workspace } from '../workspace.ts'
+import type { Past } from './assign.ts'
 import { commitDecision, type Decision, readDecision, readPlans } from './decision.ts'
-import { findPlacement } from './dialect.ts'
+import { type Defined, findPlacement } from './dialect.ts'
 import { PLACEMENT_FINALIZER } from './placement.ts'
-import { type Past, propose } from './propose.ts'
+import { type Proposal, propose } from './propose.ts'
 import { storeRevision } from './revision.ts'
 import { readShardStates, type ShardState } from './shard-state.ts'
 
@@ -19,7 +21,26 @@ const RECHECK_REMOVALS_MS = 30 * SECOND
 export async function readPast(ws: Workspace, name: string): Promise<Past & { states: (ShardState | undefined)[] }> {
   const [decision, states] = await Promise.all([readDecision(ws, name), readShardStates(ws, name)])
   const finished = new Map(states.flatMap((state) => state?.finished ?? []))
-  return { decision, plans: await readPlans(ws, decision), finished, states }
+  const sightings = new Map(states.flatMap((state) => state?.sightings?.map((each) => [each.uid, each] as const) ?? []))
+  return { decision, plans: await readPlans(ws, decision), finished, sightings, states }
+}
+
+/** The decision that is due. Read `past` first, so that a later decision never rests on an earlier view. */
+export async function proposeNow(
+  ws: Workspace,
+  name: string,
+  past: Past,
+): Promise<{ defined?: Defined; proposal?: Proposal }> {
+  const view = await ws.log.read()
+  const downtime = findPlacement(ws.dialects, view, name)?.placement.policy.failover && (await readDowntime(ws))
+  // The view may have moved on meanwhile. If failover has just been turned on, it waits for the pass which that wakes.
+  const defined = findPlacement(ws.dialects, view, name)
+  if (!defined && !past.decision) return {}
+  const now = ws.clock.now()
+  return {
+    defined,
+    proposal: propose(ws, view, defined?.placement, past, { now, fleet: downtime ?? { resumedAt: now } }),
+  }
 }
 
 /** A removal's last report goes with the work, so what it says was kept moves to Events. */
@@ -46,14 +67,11 @@ function release(ws: Workspace, name: string, { placementUid }: Decision): Promi
 
 /** Commits what the placement's members should hold now, and marks the shards that have yet to deliver it. */
 export async function decide(ws: Workspace, name: string): Promise<Outcome> {
-  // The decision is read before the view, so a later decision never rests on an earlier view.
   const past = await readPast(ws, name)
   await recordKept(ws, name, past.states)
-  const view = await ws.log.read()
-  const placement = findPlacement(ws.dialects, view, name)?.placement
-  if (!placement && !past.decision) return {}
+  const { defined, proposal } = await proposeNow(ws, name, past)
+  if (!proposal) return {}
 
-  const proposal = propose(ws, view, placement, past)
   let decision = past.decision
   if (proposal.isNews || !decision) {
     await Promise.all([
@@ -64,15 +82,18 @@ export async function decide(ws: Workspace, name: string): Promise<Outcome> {
     decision = proposal.decision
   }
 
-  const { shards } = decision
-  if (placement?.deleting && shards.every(({ entries }) => entries === 0)) await release(ws, name, decision)
+  const { shards, scheduling } = decision
+  if (defined?.placement.deleting && shards.every(({ entries }) => entries === 0)) await release(ws, name, decision)
 
   const key = { workspace: ws.workspace, placement: name }
   const status: Task = { kind: 'status', ...key }
   const behind = shards.flatMap(({ plan, entries }, shard): Task[] => {
     const state = past.states[shard]
-    return (state ? state.delivered === plan : entries === 0) ? [] : [{ kind: 'deliver', ...key, shard }]
+    const isDone = state ? state.delivered === plan && (state.sightings || !scheduling?.watches) : entries === 0
+    return isDone ? [] : [{ kind: 'deliver', ...key, shard }]
   })
-  const timer = shards.some(({ removing }) => removing > 0) ? ws.clock.now() + RECHECK_REMOVALS_MS : undefined
+  const recheck = shards.some(({ removing }) => removing > 0) ? ws.clock.now() + RECHECK_REMOVALS_MS : Infinity
+  const due = Math.min(recheck, proposal.schedule?.nextCheckAt ?? Infinity)
+  const timer = due < Infinity ? due : undefined
   return shards.length <= 1 ? { inline: behind[0] ?? status, timer } : { downstream: [...behind, status], timer }
 }

@@ -2,6 +2,8 @@ import type { ObjectRef } from '../kube/object.ts'
 import { DAY } from '../runtime/clock.ts'
 import { mapParallel } from '../runtime/parallel.ts'
 import type { Hold } from '../scheduler/failover.ts'
+import type { Interest } from '../scheduler/may-affect.ts'
+import type { PlacementState } from '../scheduler/state.ts'
 import { openJson, sealJson } from '../state/payload.ts'
 import { type Item, isNew, type Key, queryAll } from '../state/store.ts'
 import { dueAt } from '../state/tasks.ts'
@@ -10,6 +12,24 @@ import type { Plan } from './plan.ts'
 
 /** Longer than a work's tombstone, so that a placement made again under the name always outnumbers it. */
 const KEEP_FINISHED_MS = 2 * DAY
+
+/** What the scheduler said of the placement as a whole. What it said of each member is in the plans. */
+export type Scheduling = {
+  state: PlacementState
+  interest: Interest
+  /** The next decision hangs on members' reports: replicas are divided, or a copy waits for its replacement. */
+  watches: boolean
+  /** Of the members wanted by count or by name, how many are not picked. */
+  unfilledPicks: number
+  /** `0/40 members fit: 38 label mismatch, 2 tainted`. Only while picks are unfilled, or there are none. */
+  fit?: string
+  /** Why members that are silent are not failed over. */
+  held?: Hold
+  /** Members that have been silent for too long, and whose work has nowhere to go. */
+  stranded?: { count: number; first: string[] }
+  /** `desired` may exceed `total` while replicas move; `unplaced` ones fit on no member. */
+  workloads: { workload: string; total: number; desired: number; unplaced: number }[]
+}
 
 /** What the hub has resolved for one placement. Each is numbered, and replaces the last by compare-and-swap. */
 export type Decision = {
@@ -24,15 +44,9 @@ export type Decision = {
   revision?: string
   /** Counts the changes of `revision`, from 0. */
   revisionIndex: number
-  /** Of the members wanted by count or by name, how many are not picked. */
-  unfilledPicks?: number
-  /** `0/40 members fit: 38 label mismatch, 2 tainted`. Only while picks are unfilled, or there are none. */
-  fit?: string
-  /** Why members that are silent are not failed over. */
-  held?: Hold
-  /** The divided workloads. `unplaced` replicas fit on no member. */
-  workloads?: { workload: string; total: number; unplaced: number }[]
-  /** The address of the `WorkContent` for `revision`. */
+  /** Absent while there is nothing to place. A frozen placement keeps its last. */
+  scheduling?: Scheduling
+  /** The address of the `WorkContent` for `revision`. A member with a share of the replicas has one of its own. */
   content?: string
   objectCount: number
   firstObjects: ObjectRef[]
@@ -49,6 +63,11 @@ const decode = ({ cipher }: WorkspaceStorage, item: Item): Decision => openJson(
 export async function readDecision(ws: WorkspaceStorage, placement: string): Promise<Decision | undefined> {
   const item = await ws.store.get(decisionKey(ws.workspace, placement))
   return item && decode(ws, item)
+}
+
+export async function readDecisions(ws: WorkspaceStorage, placements: string[]): Promise<(Decision | undefined)[]> {
+  const items = await ws.store.getMany(placements.map((placement) => decisionKey(ws.workspace, placement)))
+  return items.map((item) => item && decode(ws, item))
 }
 
 export async function listDecisions(ws: WorkspaceStorage): Promise<Map<string, Decision>> {

@@ -3,6 +3,7 @@ import type { Task } from '../state/tasks.ts'
 import type { Outcome } from '../state/wake-ups.ts'
 import type { Workspace } from '../workspace.ts'
 import { readDecision } from './decision.ts'
+import { sightingsOf } from './observed.ts'
 import type { Entry, Plan } from './plan.ts'
 import { readReports, type StoredReport } from './reports.ts'
 import { readShardState, replaceShardState, type ShardState } from './shard-state.ts'
@@ -73,13 +74,16 @@ export async function deliver(ws: Workspace, where: Shard, deadline: number): Pr
         content: decision.content,
         roster: decision.shards[shard]?.roster,
         ...summarise(plan, reports),
+        sightings: decision.scheduling?.watches ? sightingsOf(plan.entries, reports) : undefined,
       }
     : undefined
   if (!(await replaceShardState(ws, where, state, next))) return { unfinished: true }
 
   const key = { workspace: ws.workspace, placement }
   const status: Task = { kind: 'status', ...key }
-  const downstream: Task[] = next?.finished?.length ? [{ kind: 'decide', ...key }] : []
+  // Also if the sightings are the same: a pass that died may have stored them and woken nothing.
+  const feedsDecision = next?.finished?.length || next?.sightings || state?.sightings
+  const downstream: Task[] = feedsDecision ? [{ kind: 'decide', ...key }] : []
   const restMs = plan.entries.length * REST_MS_PER_MEMBER
   return decision.shards.length === 1
     ? { downstream, restMs, inline: status }

@@ -1,9 +1,11 @@
 import type { KubeObject } from '../kube/object.ts'
 import type { AccessRequest } from '../objects/caller.ts'
 import type { Kind } from '../objects/kind.ts'
+import { refuseInvalid } from '../objects/refusals.ts'
 import type { Writer } from '../objects/writer.ts'
 import type { Change, Collection, ObjectView } from '../state/object-view.ts'
 import type { Placement, PlacementSpec } from './placement.ts'
+import { readSettings, withSettings } from './settings.ts'
 import type { Summary } from './summary.ts'
 
 /** A kind whose objects define placements. Its functions are pure. */
@@ -14,6 +16,10 @@ export type PlacementSource = {
   status(object: KubeObject, summary: Summary, now: number): unknown
   /** The length of the longest list in the stored status, which tells whether any was cut short. */
   longestList(object: KubeObject): number
+  /** Its status has no use for the summary's `members`, which spares a reader every member's report. */
+  omitsMemberRows?: boolean
+  /** The `hubless.dev` annotations that the dialect reads itself. Other unknown ones are refused. */
+  annotations?: string[]
 }
 
 /** An outside API that the hub serves. */
@@ -34,6 +40,22 @@ export const placementName = (collection: Collection, { metadata: { namespace, n
 export const sourceOf = (dialects: readonly Dialect[], collection: Collection): PlacementSource | undefined =>
   dialects.flatMap(({ sources }) => sources).find((source) => source.collection === collection)
 
+/** The dialect's kinds, with those that define placements refusing bad `hubless.dev` annotations. */
+export const kindsOf = ({ kinds, sources }: Dialect): Kind[] =>
+  kinds.map((kind) => {
+    const source = sources.find(({ collection }) => collection === kind.collection)
+    if (!source) return kind
+    const admit: Kind['admit'] = (object, admission) => {
+      const next = kind.admit?.(object, admission) ?? object
+      const { name, annotations, deletionTimestamp } = next.metadata
+      // Nothing may stand in the way of removing a finalizer.
+      if (annotations && !deletionTimestamp)
+        refuseInvalid(kind, name, readSettings(next, source.compile(next), source.annotations).causes)
+      return next
+    }
+    return { ...kind, admit }
+  })
+
 const compiled = new WeakMap<KubeObject, Defined>()
 
 function define(source: PlacementSource, object: KubeObject): Defined {
@@ -47,7 +69,11 @@ function define(source: PlacementSource, object: KubeObject): Defined {
       generation,
       deleting: deletionTimestamp !== undefined,
     }
-    defined = { source, object, placement: { ...source.compile(object), ...identity } }
+    const spec = source.compile(object)
+    const { set, causes } = readSettings(object, spec, source.annotations)
+    const problem = spec.problem ?? causes.map(({ field, message }) => `${field}: ${message}`)[0]
+    const placement = { ...spec, ...withSettings(spec, set, identity.name), problem, ...identity }
+    defined = { source, object, placement }
     compiled.set(object, defined)
   }
   return defined

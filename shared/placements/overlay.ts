@@ -1,12 +1,13 @@
-import { type KubeObject, refOf } from '../kube/object.ts'
+import type { KubeObject } from '../kube/object.ts'
 import { mapParallel } from '../runtime/parallel.ts'
 import type { Workspace } from '../workspace.ts'
 import { readActivity } from './activity.ts'
 import { type PlacementSource, placementName } from './dialect.ts'
 import { type PresentState, readPresentState } from './present-state.ts'
 import { readReports } from './reports.ts'
-import { STORED_LIST_LENGTH, type Summary } from './summary.ts'
-import { tallyOf } from './tally.ts'
+import { selectedRefOf } from './select.ts'
+import { STORED_LIST_LENGTH, type Summary, withFailures } from './summary.ts'
+import { addTallies, emptyTally, tallyOf } from './tally.ts'
 
 export const MAX_LISTED_FAILURES = 1000
 
@@ -14,15 +15,23 @@ async function withWholeLists(
   ws: Workspace,
   { defined, summary, plans, states, revision }: PresentState,
 ): Promise<Summary> {
-  const failures = await mapParallel([...plans.entries()], async ([shard, { entries }]) => {
-    if (!states[shard]?.tally?.failures.length) return []
-    return tallyOf(entries, await readReports(ws, defined.placement.name, shard), MAX_LISTED_FAILURES).failures
+  const hasRows = !defined.source.omitsMemberRows
+  const shards = await mapParallel([...plans.entries()], async ([shard, { entries }]) => {
+    if (!hasRows && !states[shard]?.tally?.failures.length) return emptyTally()
+    return tallyOf(entries, await readReports(ws, defined.placement.name, shard), MAX_LISTED_FAILURES)
   })
+  const { members, readyReplicas, ...tally } = addTallies(shards, Infinity)
+  const failures = tally.failures.slice(0, MAX_LISTED_FAILURES)
+  const rows = {
+    members: withFailures(members, failures),
+    workloads: summary.workloads.map((each) => ({ ...each, ready: readyReplicas[each.workload] ?? 0 })),
+  }
   return {
     ...summary,
-    objects: revision?.objects.map(refOf) ?? summary.objects,
+    objects: revision?.objects.map(selectedRefOf) ?? summary.objects,
     targets: plans.flatMap(({ entries }) => entries.flatMap(({ state, name }) => (state === 'present' ? [name] : []))),
-    failures: failures.flat().slice(0, MAX_LISTED_FAILURES),
+    failures,
+    ...(hasRows && rows),
   }
 }
 

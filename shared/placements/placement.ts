@@ -2,21 +2,25 @@ import type { LabelSelector } from '../kube/label-selector.ts'
 import type { KubeObject, ObjectRef } from '../kube/object.ts'
 import type { Division, Policy } from '../scheduler/inputs.ts'
 
-/** Cluster-scoped objects: one by `name`, some by labels, or else the whole kind. A Namespace brings all that is in it. */
+/** One object by `name`, some by labels, or else the whole kind. A Namespace brings all that is in it. */
 export type ResourceSelector = {
   group: string
   version: string
   kind: string
   name?: string
   labelSelector?: LabelSelector
+  /** Where a namespaced kind is looked for. Without it, the kind must be cluster-scoped. */
+  namespace?: string
+  /** The kind must be namespaced. */
+  confined?: boolean
+  /** A Namespace brings nothing with it. */
+  alone?: boolean
+  /** Leaves out the objects and fields that a cluster's workload controllers derive. */
+  withoutDerived?: boolean
 }
 
-/** How a dialect divides the `spec.replicas` of some of the objects that it generates. */
-export type DialectDivision = Pick<Division, 'rule' | 'key'> & {
-  objects: ObjectRef[]
-  /** Whether a member with no replicas still gets the placement, scaled to 0. It does by default. */
-  atZero?: 'keep' | 'withdraw'
-}
+/** How a dialect divides the `spec.replicas` of some of the objects that it generates. A share of 0 is placed too. */
+export type DialectDivision = Pick<Division, 'rule' | 'key'> & { objects: ObjectRef[] }
 
 /** What every dialect compiles to. The `hubless.dev` annotations are read by the engine, and go on top of it. */
 export type PlacementSpec = {
@@ -24,12 +28,20 @@ export type PlacementSpec = {
   policy: Omit<Policy, 'division'>
   /** Whether objects that hubless did not create may be taken over. */
   takeOver: boolean
+  /** Why nothing may be delivered or removed, even if the placement is being deleted. */
+  frozen?: string
   /** Manifests that the dialect generates, placed along with what `resources` select. */
   objects?: KubeObject[]
   division?: DialectDivision
+  /** Why it cannot be worked out. Its members keep what they have. */
+  problem?: string
 }
 
-export type Placement = PlacementSpec & {
+export type Placement = Omit<PlacementSpec, 'policy' | 'division'> & {
+  /** With the annotations on top. Its division has no workloads yet: they depend on the objects. */
+  policy: Policy
+  /** What the division applies to. Without it, every Deployment and StatefulSet. */
+  divided?: ObjectRef[]
   /** `collection/name` of the object that defines it. Works carry the same name. */
   name: string
   /** That object's namespace, if it has one. */

@@ -1,4 +1,11 @@
+import type { Standing } from '../members/member-standing.ts'
+import type { MemberState } from '../scheduler/state.ts'
+
 export const SHARD_MEMBERS = 256
+
+/** What the scheduler remembers of a member. */
+export type PickState = Omit<MemberState, 'uid' | 'name'>
+export const PLAIN_PICK: PickState = { cause: 'fits' }
 
 /** One member's part in a placement. */
 export type Entry = {
@@ -14,66 +21,73 @@ export type Entry = {
   content?: string
   /** Why the member's reports cannot be trusted now. */
   down?: string
+  /** For `present`, unless it is the `PLAIN_PICK`. */
+  pick?: PickState
+  /** Reports with lower numbers are from before an outage or a removal, and say nothing of what runs now. */
+  since?: number
 }
 
 /** One shard's entries. It is stored as a blob, so a shard that a decision leaves alone costs nothing. */
 export type Plan = { placementUid: string; entries: Entry[] }
 
-/** A member of the fleet as a placement sees it. */
-export type Candidate = Pick<Entry, 'uid' | 'name' | 'cluster' | 'down'> & {
-  chosen: boolean
-  /** It keeps what it has, and gets nothing new. */
-  leaving: boolean
-}
+export type Target = { content: string; pick?: PickState }
 
 export type Intent = {
   placementUid: string
   number: number
-  /** Every member of the fleet that is chosen, or has an entry. */
-  candidates: ReadonlyMap<string, Candidate>
-  /** What chosen members get. Without it the placement is frozen: each member keeps what it has. */
-  content: string | undefined
+  /** The fleet, by UID. */
+  standings: ReadonlyMap<string, Standing>
+  /** Who must hold the placement, in order of name. Without it the placement is frozen: each member keeps what it has. */
+  targets: ReadonlyMap<string, Target> | undefined
+  /** The scheduler acts on reports, so a member that is back from an outage gets a new number, and reports afresh. */
+  distrustsOldReports: boolean
   /** Per member, the number of the removal that it has confirmed, or of the `gone` that has been written. */
   finished: ReadonlyMap<string, number>
 }
 
+export const isBackFromOutage = (entry: Entry, { cluster, down }: Standing): boolean =>
+  entry.cluster !== cluster || (entry.down !== undefined && down === undefined)
+
 function advance(entry: Entry, samePlacement: boolean, intent: Intent): Entry | undefined {
-  const { number, candidates, finished } = intent
+  const { number, standings, targets, finished } = intent
   const { uid, name } = entry
   const isFinished = finished.get(uid) === entry.number
   const gone: Entry = { uid, name, cluster: entry.cluster, number, state: 'gone' }
-  const candidate = candidates.get(uid)
-  const content = candidate?.leaving ? undefined : intent.content
-  const becomes = (state: Entry['state'], wanted?: string): Entry => {
-    const { cluster, down } = candidate as Candidate
-    const same = samePlacement && entry.state === state && entry.content === wanted && entry.cluster === cluster
-    return { uid, name, cluster, number: same ? entry.number : number, state, content: wanted, down }
+  const standing = standings.get(uid)
+  const becomes = (state: Entry['state'], { content, pick }: Partial<Target> = {}): Entry => {
+    const { cluster, down } = standing as Standing
+    const continues = samePlacement && entry.state === state && entry.cluster === cluster
+    const startsOver =
+      state === 'present' && intent.distrustsOldReports && (!continues || isBackFromOutage(entry, standing as Standing))
+    const same = continues && entry.content === content && !startsOver
+    const since = startsOver ? number : entry.since
+    return { uid, name, cluster, number: same ? entry.number : number, state, content, down, pick, since }
   }
 
-  if (candidate?.chosen && content) return becomes('present', content)
+  const target = targets?.get(uid)
+  if (target) return becomes('present', target)
   if (entry.state === 'gone') return isFinished ? undefined : entry
   // Leaving the fleet removes nothing.
-  if (!candidate) return gone
+  if (!standing) return gone
   if (entry.state === 'removed') return isFinished ? gone : becomes('removed')
-  return content ? becomes('removed') : becomes('present', entry.content)
+  return targets && !standing.leaving ? becomes('removed') : becomes('present', entry)
 }
 
 /** A member stays in its shard for as long as it has an entry; newcomers fill the first shards with room. */
 export function nextPlans(previous: readonly Plan[], intent: Intent): Plan[] {
-  const { placementUid, number, candidates, content } = intent
+  const { placementUid, number, standings, targets = [] } = intent
   const shards = previous.map((plan) =>
     plan.entries.flatMap((entry) => advance(entry, plan.placementUid === placementUid, intent) ?? []),
   )
 
   const planned = new Set(previous.flatMap(({ entries }) => entries.map(({ uid }) => uid)))
-  const newcomers = [...candidates.values()].filter(
-    ({ uid, chosen, leaving }) => content && chosen && !leaving && !planned.has(uid),
-  )
   let at = 0
-  for (const { uid, name, cluster, down } of newcomers.sort((a, b) => (a.name < b.name ? -1 : 1))) {
+  for (const [uid, { content, pick }] of targets) {
+    if (planned.has(uid)) continue
+    const { name, cluster, down } = standings.get(uid) as Standing
     while ((shards[at]?.length ?? 0) >= SHARD_MEMBERS) at++
     shards[at] ??= []
-    shards[at]?.push({ uid, name, cluster, number, state: 'present', content, down })
+    shards[at]?.push({ uid, name, cluster, number, state: 'present', content, down, pick })
   }
   return shards.map((entries) => ({ placementUid, entries }))
 }

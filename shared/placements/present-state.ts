@@ -1,9 +1,9 @@
+import type { Schedule } from '../scheduler/schedule.ts'
 import type { Workspace } from '../workspace.ts'
 import { readActivity } from './activity.ts'
-import { readPast } from './decide.ts'
-import { type Defined, findPlacement } from './dialect.ts'
+import { proposeNow, readPast } from './decide.ts'
+import type { Defined } from './dialect.ts'
 import type { Plan } from './plan.ts'
-import { propose } from './propose.ts'
 import type { Revision } from './revision.ts'
 import type { ShardState } from './shard-state.ts'
 import { type Summary, summaryOf } from './summary.ts'
@@ -15,6 +15,7 @@ export type PresentState = {
   states: (ShardState | undefined)[]
   /** Absent while the placement is frozen. */
   revision?: Revision
+  schedule?: Schedule
   /** Whether the stored decision is the one that the hub would take now, and the counts are of that decision. */
   current: boolean
 }
@@ -26,10 +27,9 @@ export type PresentState = {
 export async function readPresentState(ws: Workspace, name: string): Promise<PresentState | undefined> {
   const past = await readPast(ws, name)
   const [activity] = await readActivity(ws, [name], Math.max(1, past.plans.length))
-  const view = await ws.log.read()
-  const defined = findPlacement(ws.dialects, view, name)
-  if (!defined) return undefined
-  const { decision, plans, revision, isNews } = propose(ws, view, defined.placement, past)
+  const { defined, proposal } = await proposeNow(ws, name, past)
+  if (!defined || !proposal) return undefined
+  const { decision, plans, revision, schedule, isNews } = proposal
   const summary = { ...summaryOf(decision, past.states), error: activity?.error }
-  return { defined, summary, plans, states: past.states, revision, current: !isNews && !summary.settling }
+  return { defined, summary, plans, states: past.states, revision, schedule, current: !isNews && !summary.settling }
 }

@@ -1,52 +1,39 @@
-import { type KubeObject, refOf } from '../kube/object.ts'
-import { getMember, healthOf, isInFleet, isLeaving, listMembers, type Member } from '../members/member.ts'
+import { getMember, isInFleet, listMembers } from '../members/member.ts'
+import { type Standing, standingOf } from '../members/member-standing.ts'
 import { digest } from '../runtime/digest.ts'
-import { whyRuledOut } from '../scheduler/filters.ts'
+import type { Schedule } from '../scheduler/schedule.ts'
 import type { ObjectView } from '../state/object-view.ts'
-import type { WorkContent } from '../wire/works.ts'
 import type { Workspace } from '../workspace.ts'
+import { assign, type Moment, type Past } from './assign.ts'
+import { type Contents, contentsOf } from './contents.ts'
 import type { Decision } from './decision.ts'
 import type { Placement } from './placement.ts'
-import { type Candidate, nextPlans, type Plan } from './plan.ts'
+import { type Entry, nextPlans, type Plan } from './plan.ts'
 import { cutRevision, type Revision } from './revision.ts'
-import { selectObjects, Unplaceable } from './select.ts'
+import { selectedRefOf, selectObjects, Unplaceable } from './select.ts'
 import { STORED_LIST_LENGTH } from './summary.ts'
-
-const OBSERVED_KINDS = new Set(['Deployment', 'StatefulSet', 'DaemonSet'])
-const MAX_OBSERVED_OBJECTS = 20
-
-export type Past = { decision: Decision | undefined; plans: Plan[]; finished: ReadonlyMap<string, number> }
+import { type DividedWorkload, dividedWorkloads } from './workloads.ts'
 
 /** A decision that is not stored yet, with the blobs that it would newly refer to. */
-export type Proposal = { decision: Decision; plans: Plan[]; revision?: Revision; texts: string[]; isNews: boolean }
+export type Proposal = {
+  decision: Decision
+  plans: Plan[]
+  revision?: Revision
+  /** Absent while the placement is frozen, or has nothing to place. */
+  schedule?: Schedule
+  texts: string[]
+  isNews: boolean
+}
 
 type Deps = Pick<Workspace, 'catalogOf'> & { blobs: Pick<Workspace['blobs'], 'address'> }
 
-/** All that a placement reads of a member, apart from whether its policy chooses it. */
-export function standingOf(member: Member): Omit<Candidate, 'chosen'> | undefined {
-  if (!isInFleet(member)) return undefined
-  const { status, reason } = healthOf(member)
-  const { uid, name } = member.metadata
-  const leaving = isLeaving(member)
-  const unhealthy = status === 'True' ? undefined : reason
-  return {
-    uid,
-    name,
-    cluster: member.status?.enrolment?.clusterUid ?? '',
-    leaving,
-    down: leaving ? 'Leaving' : unhealthy,
-  }
-}
-
-function candidatesOf(view: ObjectView, wanted: Placement | undefined, plans: Plan[]): Map<string, Candidate> {
-  const planned = new Set(plans.flatMap(({ entries }) => entries.map(({ uid }) => uid)))
-  const candidates = new Map<string, Candidate>()
+function standingsIn(view: ObjectView): Map<string, Standing> {
+  const standings = new Map<string, Standing>()
   for (const member of listMembers(view)) {
-    const chosen = wanted !== undefined && whyRuledOut(member, wanted.policy) === undefined
-    const standing = (chosen || planned.has(member.metadata.uid)) && standingOf(member)
-    if (standing) candidates.set(standing.uid, { ...standing, chosen })
+    const standing = standingOf(member)
+    if (standing) standings.set(standing.uid, standing)
   }
-  return candidates
+  return standings
 }
 
 function remarkOn(view: ObjectView, { policy: { names = [] } }: Placement): string | undefined {
@@ -57,56 +44,79 @@ function remarkOn(view: ObjectView, { policy: { names = [] } }: Placement): stri
   return absent.length ? `not in the fleet: ${absent.join(', ')}` : undefined
 }
 
-const contentOf = ({ root, objects }: Revision, { takeOver }: Placement): WorkContent => ({
-  revision: root,
-  takeOver,
-  observe: objects
-    .filter(({ apiVersion, kind }: KubeObject) => apiVersion === 'apps/v1' && OBSERVED_KINDS.has(kind))
-    .slice(0, MAX_OBSERVED_OBJECTS)
-    .map((object) => ({ ...refOf(object), part: 'status' })),
-})
-
 function cut(
   deps: Deps,
   view: ObjectView,
   placement: Placement | undefined,
-): { revision?: Revision; problem?: string } {
+): { revision?: Revision; workloads?: DividedWorkload[]; problem?: string } {
+  if (!placement || placement.deleting) return { revision: cutRevision(deps.blobs, []) }
+  if (placement.problem) return { problem: placement.problem }
+  if (placement?.frozen) return { problem: placement.frozen }
   try {
-    const live = placement && !placement.deleting
-    return {
-      revision: cutRevision(deps.blobs, live ? selectObjects(view, deps.catalogOf(view), placement.resources) : []),
-    }
+    const selected = selectObjects(view, deps.catalogOf(view), placement.resources)
+    const revision = cutRevision(deps.blobs, [...selected, ...(placement.objects ?? [])])
+    return { revision, workloads: dividedWorkloads(placement, revision.objects) }
   } catch (error) {
     if (error instanceof Unplaceable) return { problem: error.message }
     throw error
   }
 }
 
-/** Works out what should follow `past`, from the view alone. `placement` is absent once nothing defines it. */
-export function propose(deps: Deps, view: ObjectView, placement: Placement | undefined, past: Past): Proposal {
-  const previous = past.decision
-  const { revision, problem } = cut(deps, view, placement)
-  const wanted = revision?.objects.length ? placement : undefined
-  const contentText = revision && JSON.stringify(wanted ? contentOf(revision, wanted) : { revision: revision.root })
-  const content = contentText && deps.blobs.address(contentText)
+const rosterLine = ({ uid, number, down, pick }: Entry): string =>
+  `${uid} ${number} ${down}${pick ? JSON.stringify(pick) : ''}`
 
+function shardOf(plan: string, { entries }: Plan): Decision['shards'][number] {
+  const targets = entries.filter(({ state }) => state === 'present')
+  return {
+    plan,
+    roster: digest(targets.map(rosterLine).join()),
+    targets: targets.length,
+    removing: entries.filter(({ state }) => state === 'removed').length,
+    entries: entries.length,
+  }
+}
+
+function newContentTexts({ texts }: Contents, { decision, plans }: Past): string[] {
+  const known = new Set([decision?.content])
+  for (const { entries } of plans) for (const { content } of entries) known.add(content)
+  return [...texts].flatMap(([address, own]) => (known.has(address) ? [] : own))
+}
+
+/** Works out what should follow `past`, with no I/O. `placement` is absent once nothing defines it. */
+export function propose(
+  deps: Deps,
+  view: ObjectView,
+  placement: Placement | undefined,
+  past: Past,
+  moment: Moment,
+): Proposal {
+  const previous = past.decision
   const placementUid = placement?.uid ?? previous?.placementUid ?? ''
+  // A placement made again under the name takes over the works, but nothing that the scheduler remembered.
+  const own = previous?.placementUid === placementUid ? previous : undefined
+  const { revision, workloads = [], problem } = cut(deps, view, placement)
+  const wanted = revision?.objects.length ? placement : undefined
+  const contents = revision && contentsOf(deps.blobs, revision, { takeOver: wanted?.takeOver ?? false, workloads })
+
+  const standings = standingsIn(view)
+  const division = wanted?.policy.division && workloads.length ? { ...wanted.policy.division, workloads } : undefined
+  const assigned =
+    wanted &&
+    contents &&
+    assign({ policy: { ...wanted.policy, division }, contents, standings }, { ...past, decision: own }, moment)
+  const scheduling = revision ? assigned?.scheduling : own?.scheduling
+
   // The position keeps numbers rising even where the last decision has expired.
   const number = Math.max((previous?.number ?? 0) + 1, view.position)
-  const candidates = candidatesOf(view, wanted, past.plans)
-  const plans = nextPlans(past.plans, { placementUid, number, candidates, content, finished: past.finished })
-  const planTexts = plans.map((plan) => JSON.stringify(plan))
-  const shards = plans.map(({ entries }, at) => {
-    const targets = entries.filter(({ state }) => state === 'present')
-    return {
-      plan: deps.blobs.address(planTexts[at] as string),
-      roster: digest(targets.map(({ uid, number, down }) => `${uid} ${number} ${down}`).join()),
-      targets: targets.length,
-      removing: entries.filter(({ state }) => state === 'removed').length,
-      entries: entries.length,
-    }
+  const plans = nextPlans(past.plans, {
+    ...{ placementUid, number, standings, finished: past.finished },
+    targets: revision && (assigned?.targets ?? new Map()),
+    distrustsOldReports: scheduling?.watches ?? false,
   })
+  const planTexts = plans.map((plan) => JSON.stringify(plan))
+  const shards = plans.map((plan, at) => shardOf(deps.blobs.address(planTexts[at] as string), plan))
 
+  const isEdited = revision && own?.revision && revision.root !== own.revision
   const decision: Decision = {
     number,
     placementUid,
@@ -114,16 +124,19 @@ export function propose(deps: Deps, view: ObjectView, placement: Placement | und
     deleting: placement?.deleting ?? true,
     problem,
     remark: wanted && remarkOn(view, wanted),
-    revision: revision ? revision.root : previous?.revision,
-    revisionIndex: previous ? previous.revisionIndex + (revision && revision.root !== previous.revision ? 1 : 0) : 0,
-    content: revision ? content : previous?.content,
+    revision: revision?.root ?? previous?.revision,
+    revisionIndex: (own?.revisionIndex ?? 0) + (isEdited ? 1 : 0),
+    scheduling,
+    content: contents?.whole ?? previous?.content,
     objectCount: revision?.objects.length ?? previous?.objectCount ?? 0,
-    firstObjects: revision?.objects.slice(0, STORED_LIST_LENGTH).map(refOf) ?? previous?.firstObjects ?? [],
+    firstObjects: revision?.objects.slice(0, STORED_LIST_LENGTH).map(selectedRefOf) ?? previous?.firstObjects ?? [],
     shards,
     finished: !placement && shards.every(({ entries }) => entries === 0),
   }
-  const texts = planTexts.filter((_, at) => shards[at]?.plan !== previous?.shards[at]?.plan)
-  if (contentText && content !== previous?.content) texts.push(contentText)
+  const texts = [
+    ...planTexts.filter((_, at) => shards[at]?.plan !== previous?.shards[at]?.plan),
+    ...new Set(contents && newContentTexts(contents, past)),
+  ]
   const isNews = JSON.stringify({ ...decision, number: previous?.number }) !== JSON.stringify(previous)
-  return { decision, plans, revision, texts, isNews }
+  return { decision, plans, revision, schedule: assigned?.schedule, texts, isNews }
 }

@@ -41,6 +41,8 @@ function leafOf(blobs: Pick<Blobs, 'address'>, object: KubeObject): Leaf {
   return leaf
 }
 
+const branchOf = ({ path }: Leaf, depth: number): number => path.charCodeAt(depth) % FAN_OUT
+
 function checkSize(leaves: Leaf[]): void {
   if (leaves.length > MAX_REVISION_OBJECTS) {
     throw new Unplaceable(`it selects ${leaves.length} objects, and the limit is ${MAX_REVISION_OBJECTS}`)
@@ -63,7 +65,7 @@ export function cutRevision(blobs: Pick<Blobs, 'address'>, objects: KubeObject[]
       node = { objects: Object.fromEntries(below.map(({ identity, address }) => [identity, address])) }
     } else {
       const branches: Leaf[][] = Array.from({ length: FAN_OUT }, () => [])
-      for (const leaf of below) branches[leaf.path.charCodeAt(depth) % FAN_OUT]?.push(leaf)
+      for (const leaf of below) branches[branchOf(leaf, depth)]?.push(leaf)
       const children = branches.flatMap((branch, at) => (branch.length ? [[at, build(branch, depth + 1)]] : []))
       node = { children: Object.fromEntries(children) }
     }
@@ -81,6 +83,34 @@ export function cutRevision(blobs: Pick<Blobs, 'address'>, objects: KubeObject[]
     text: (address) =>
       nodes.has(address) ? JSON.stringify(nodes.get(address)) : manifestText(manifests.get(address) as KubeObject),
   }
+}
+
+/** The tree with other versions of some of its objects. It shares all but their paths, whose blobs are the `texts`. */
+export function withReplaced(
+  blobs: Pick<Blobs, 'address'>,
+  { root, nodes }: Revision,
+  objects: KubeObject[],
+): { root: string; texts: string[] } {
+  const texts = objects.map(manifestText)
+
+  function replace(address: string, leaves: Leaf[], depth: number): string {
+    if (!leaves.length) return address
+    const node = nodes.get(address) as RevisionNode
+    const below = ([at, child]: [string, string]): [string, string] => {
+      const own = leaves.filter((leaf) => branchOf(leaf, depth) === Number(at))
+      return [at, replace(child, own, depth + 1)]
+    }
+    const text = JSON.stringify(
+      'objects' in node
+        ? { objects: { ...node.objects, ...Object.fromEntries(leaves.map((leaf) => [leaf.identity, leaf.address])) } }
+        : { children: Object.fromEntries(Object.entries(node.children).map(below)) },
+    )
+    texts.push(text)
+    return blobs.address(text)
+  }
+
+  const leaves = objects.map((object) => leafOf(blobs, object))
+  return { root: replace(root, leaves, 0), texts }
 }
 
 export const storedNodes =

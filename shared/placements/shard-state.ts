@@ -1,6 +1,7 @@
 import { openJson, sealJson } from '../state/payload.ts'
 import { type Condition, type Item, isNew, type Key, queryAll } from '../state/store.ts'
 import type { WorkspaceStorage } from '../workspace.ts'
+import type { Sighting } from './observed.ts'
 import type { MemberNote, Tally } from './tally.ts'
 
 /** How far one shard has got, and what its members have said. */
@@ -17,6 +18,8 @@ export type ShardState = {
   tally?: Tally
   /** Members and numbers, as in `Intent`. */
   finished?: [string, number][]
+  /** Only while the decision `watches`. */
+  sightings?: Sighting[]
   keptAtRemoval?: MemberNote[]
 }
 

@@ -1,16 +1,18 @@
 import type { Verdict } from '../kube/conditions.ts'
-import type { ObjectRef } from '../kube/object.ts'
+import { sumOf } from '../scheduler/state.ts'
 import type { ObjectNote } from '../wire/works.ts'
-import type { Decision } from './decision.ts'
+import type { Decision, Scheduling } from './decision.ts'
+import type { SelectedRef } from './select.ts'
 import type { ShardState } from './shard-state.ts'
-import { addTallies, type MemberRow, NO_COUNTS, type Replicas, type Tally } from './tally.ts'
+import { addTallies, emptyTally, type MemberNote, type MemberRow, type Replicas, type Tally } from './tally.ts'
 
 /** Stored status holds counts and the start of each list. Whole lists are put together on read. */
 export const STORED_LIST_LENGTH = 20
 const MEMBERS_NAMED_IN_A_MESSAGE = 3
 
-type Decided = Pick<Decision, 'placementUid' | 'generation' | 'deleting' | 'problem' | 'remark' | 'fit' | 'held'> &
-  Pick<Decision, 'revision' | 'revisionIndex' | 'objectCount'>
+type Decided = Pick<Decision, 'placementUid' | 'generation' | 'deleting' | 'problem' | 'remark'> &
+  Pick<Decision, 'revision' | 'revisionIndex' | 'objectCount'> &
+  Pick<Scheduling, 'fit' | 'held' | 'stranded'>
 
 export type MemberSummary = MemberRow & { failures: ObjectNote[] }
 
@@ -18,7 +20,7 @@ export type MemberSummary = MemberRow & { failures: ObjectNote[] }
 export type WorkloadSummary = Replicas & { total: number; unplaced: number }
 
 /** A placement's status in the engine's terms. Each dialect says it again in its own. */
-export type Summary = Omit<Tally, 'members' | 'replicas'> &
+export type Summary = Omit<Tally, 'members' | 'readyReplicas'> &
   Decided & {
     /** Every member that holds the placement, or has yet to remove it (`Removing`). */
     members: MemberSummary[]
@@ -26,30 +28,38 @@ export type Summary = Omit<Tally, 'members' | 'replicas'> &
     workloads: WorkloadSummary[]
     /** Of the members wanted by count or by name, how many are not picked. */
     unfilledPicks: number
-    objects: ObjectRef[]
+    objects: SelectedRef[]
     /** Some shard has yet to count its targets as they now are. */
     settling: boolean
     /** Why the hub's last pass over this placement failed. Added on read. */
     error?: string
   }
 
+export function withFailures(rows: MemberRow[], failures: MemberNote[]): MemberSummary[] {
+  const byMember = new Map<string, ObjectNote[]>()
+  for (const { member, ...note } of failures) byMember.set(member, [...(byMember.get(member) ?? []), note])
+  return rows.map((row) => ({ ...row, failures: byMember.get(row.name) ?? [] }))
+}
+
 export function summaryOf(decision: Decision, states: (ShardState | undefined)[]): Summary {
-  const { placementUid, generation, deleting, problem, remark, revision, objectCount, firstObjects, shards } = decision
+  const { placementUid, generation, deleting, problem, remark, revision, revisionIndex, objectCount, shards } = decision
+  const { fit, held, stranded, unfilledPicks = 0, workloads = [] } = decision.scheduling ?? {}
   const isCounted = shards.map(({ roster, entries }, at) => entries === 0 || states[at]?.roster === roster)
   const tallies = shards.map(({ targets, removing, entries }, at): Tally => {
-    const state = states[at]
+    const state = entries > 0 ? states[at] : undefined
+    const tally = { ...emptyTally(), ...state?.tally }
     // A tally of the same content stays roughly true while members come and go; one of other content is not.
-    if (entries > 0 && state?.tally && (isCounted[at] || state.content === decision.content)) return state.tally
-    return { counts: { ...NO_COUNTS, targets, pending: targets, removing }, targets: [], failures: [], delays: [] }
+    if (state?.tally && (isCounted[at] || state.content === decision.content)) return tally
+    // Pods that were ready do not stop being so because of an edit.
+    return { ...emptyTally({ targets, pending: targets, removing }), readyReplicas: tally.readyReplicas }
   })
+  const { members, readyReplicas, ...tally } = addTallies(tallies, STORED_LIST_LENGTH)
   return {
-    ...{ placementUid, generation, deleting, problem, remark, revision, objectCount },
-    ...addTallies(tallies, STORED_LIST_LENGTH),
-    revisionIndex: decision.revisionIndex,
-    members: [],
-    workloads: [],
-    unfilledPicks: 0,
-    objects: firstObjects,
+    ...{ placementUid, generation, deleting, problem, remark, revision, revisionIndex, objectCount },
+    ...{ fit, held, stranded, unfilledPicks, ...tally },
+    members: withFailures(members, tally.failures),
+    workloads: workloads.map((each) => ({ ...each, ready: readyReplicas[each.workload] ?? 0 })),
+    objects: decision.firstObjects,
     settling: isCounted.includes(false),
   }
 }
@@ -66,17 +76,24 @@ const delayed = ({ delays }: Summary, progress: string): string[] =>
 
 const plural = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`
 
+/** What the scheduler could not do, or holds back. */
+function shortfalls({ fit, held, stranded, unfilledPicks, workloads }: Summary): string[] {
+  const unplaced = sumOf(workloads, (each) => each.unplaced)
+  return [
+    unfilledPicks > 0 && `${plural(unfilledPicks, 'pick')} unfilled`,
+    fit,
+    unplaced > 0 && `no member can take ${plural(unplaced, 'replica')}`,
+    stranded &&
+      `nowhere to fail over to from ${plural(stranded.count, 'member')}${naming(stranded.first, stranded.count)}`,
+    held?.message,
+  ].flatMap((text) => text || [])
+}
+
 /** Whether the placement could be worked out, and came to something. */
-export function scheduledVerdict({
-  error,
-  problem,
-  remark,
-  deleting,
-  objectCount,
-  counts,
-  settling,
-}: Summary): Verdict {
-  const remarked = (message: string): string => (remark ? `${message}; ${remark}` : message)
+export function scheduledVerdict(summary: Summary): Verdict {
+  const { error, problem, remark, deleting, objectCount, counts, settling, held } = summary
+  const lacks = shortfalls(summary)
+  const remarked = (message: string): string => [message, ...lacks, ...(remark ? [remark] : [])].join('; ')
   if (error) return { status: 'Unknown', reason: 'HubError', message: `the hub is retrying after an error: ${error}` }
   if (deleting) return { status: 'False', reason: 'Deleting', message: 'the placement is being deleted' }
   if (problem) return { status: 'False', reason: 'Invalid', message: `${problem}; members keep what they have` }
@@ -85,7 +102,7 @@ export function scheduledVerdict({
   if (counts.targets > 0) {
     return {
       status: 'True',
-      reason: 'Scheduled',
+      reason: held ? 'FailoverHeld' : lacks.length ? 'PartlyScheduled' : 'Scheduled',
       message: remarked(`${plural(objectCount, 'object')} for ${plural(counts.targets, 'member')}`),
     }
   }

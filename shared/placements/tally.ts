@@ -1,6 +1,7 @@
 import { describeRef } from '../kube/object.ts'
-import type { Score } from '../scheduler/state.ts'
+import { isPicked, replicasOf, type Score } from '../scheduler/state.ts'
 import type { ObjectNote } from '../wire/works.ts'
+import { isReadyIn, replicasIn } from './observed.ts'
 import type { Entry } from './plan.ts'
 import type { StoredReport } from './reports.ts'
 
@@ -37,12 +38,20 @@ export type MemberRow = {
 export type Tally = {
   counts: Counts
   targets: string[]
+  members: MemberRow[]
+  /** By divided workload. */
+  readyReplicas: Record<string, number>
   failures: MemberNote[]
   /** Why members are Unknown, and what their removals wait for. */
   delays: { member: string; progress: Progress; message: string }[]
 }
 
-export const NO_COUNTS: Counts = { targets: 0, applied: 0, ready: 0, failed: 0, pending: 0, unknown: 0, removing: 0 }
+const NO_COUNTS: Counts = { targets: 0, applied: 0, ready: 0, failed: 0, pending: 0, unknown: 0, removing: 0 }
+
+export const emptyTally = (counts: Partial<Counts> = {}): Tally => ({
+  counts: { ...NO_COUNTS, ...counts },
+  ...{ targets: [], members: [], readyReplicas: {}, failures: [], delays: [] },
+})
 
 /** A report is true only of the number that it names. */
 export const currentReport = (entry: Entry, report: StoredReport | undefined): StoredReport | undefined =>
@@ -54,7 +63,7 @@ export function progressOf(entry: Entry, lastReport: StoredReport | undefined): 
   if (entry.down) return 'Unknown'
   if (report?.state === 'failed') return 'Failed'
   if (report?.state !== 'applied') return 'Pending'
-  return report.counts.ready === report.counts.objects ? 'Ready' : 'Applied'
+  return isReadyIn(report) ? 'Ready' : 'Applied'
 }
 
 /** In one line, what keeps the member from being Ready or Removed. */
@@ -67,9 +76,33 @@ export function delayOf(entry: Entry, lastReport: StoredReport | undefined): str
   return note ? `${describeRef(note)}: ${note.message}` : (entry.down ?? 'no report yet')
 }
 
+function replicasOn(entry: Entry, report: StoredReport | undefined): Replicas[] | undefined {
+  const shares = entry.pick?.shares
+  if (!shares) return undefined
+  const counted = entry.down ? undefined : replicasIn(entry, report)
+  return Object.entries(shares).map(([workload, share]) => ({
+    workload,
+    desired: replicasOf(share),
+    ready: counted?.[workload]?.ready ?? 0,
+  }))
+}
+
+const rowOf = (entry: Entry, report: StoredReport | undefined): MemberRow => ({
+  name: entry.name,
+  progress: progressOf(entry, report),
+  message: delayOf(entry, report),
+  picked: entry.state === 'present' && entry.down !== 'Leaving' && isPicked(entry.pick ?? {}),
+  score: entry.pick?.score,
+  replicas: replicasOn(entry, report),
+})
+
+function addReady({ readyReplicas }: Tally, workload: string, ready: number): void {
+  readyReplicas[workload] = (readyReplicas[workload] ?? 0) + ready
+}
+
 export function tallyOf(entries: Entry[], reports: ReadonlyMap<string, StoredReport>, listLength: number): Tally {
-  const tally: Tally = { counts: { ...NO_COUNTS }, targets: [], failures: [], delays: [] }
-  const { counts, targets, failures, delays } = tally
+  const tally = emptyTally()
+  const { counts, targets, members, failures, delays } = tally
   for (const entry of entries) {
     const report = reports.get(entry.uid)
     const progress = progressOf(entry, report)
@@ -77,6 +110,8 @@ export function tallyOf(entries: Entry[], reports: ReadonlyMap<string, StoredRep
       counts.targets++
       if (targets.length < listLength) targets.push(entry.name)
     }
+    if (members.length < listLength && progress !== 'Removed') members.push(rowOf(entry, report))
+    for (const { workload, ready } of replicasOn(entry, report) ?? []) addReady(tally, workload, ready)
     if (progress === 'Ready') counts.ready++
     if (progress === 'Ready' || progress === 'Applied') counts.applied++
     if (progress === 'Failed') counts.failed++
@@ -96,11 +131,14 @@ export function tallyOf(entries: Entry[], reports: ReadonlyMap<string, StoredRep
 }
 
 export function addTallies(tallies: Tally[], listLength: number): Tally {
-  const counts = { ...NO_COUNTS }
-  for (const tally of tallies)
-    for (const key of Object.keys(counts) as (keyof Counts)[]) counts[key] += tally.counts[key]
+  const sum = emptyTally()
+  for (const { counts, readyReplicas } of tallies) {
+    for (const key of Object.keys(counts) as (keyof Counts)[]) sum.counts[key] += counts[key]
+    for (const [workload, ready] of Object.entries(readyReplicas)) addReady(sum, workload, ready)
+  }
   return {
-    counts,
+    ...sum,
+    members: tallies.flatMap(({ members }) => members).slice(0, listLength),
     targets: tallies.flatMap(({ targets }) => targets).slice(0, listLength),
     failures: tallies.flatMap(({ failures }) => failures).slice(0, listLength),
     delays: tallies.flatMap(({ delays }) => delays).slice(0, listLength),

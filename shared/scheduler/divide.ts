@@ -15,13 +15,15 @@ import {
 
 const NOTHING: Planned = { plan: 0, overflow: 0 }
 
-function stakeOf({ previous }: ScheduleInput, holder: Holder, { name, total }: Workload): Stake {
+function stakeOf({ previous }: ScheduleInput, holder: Holder, { name, total }: Workload, isDraining: boolean): Stake {
   const before = shareBefore(holder, name)
   const report = entryOf(holder.observed?.workloads, name)
   // Until division was turned on, each member ran the whole workload.
   const ranAll = holder.before && !previous?.placement.workloads && (report || !isHealthy(holder.cluster))
   const held = Math.min(total, ranAll ? (report?.replicas ?? total) : replicasOf(before))
-  return { holder, share: before?.share ?? 0, overflow: before?.overflow ?? 0, held, report }
+  // A drain waits for the replicas that it moves, so they must not go where nobody answers.
+  const isClosed = holder.cluster.cordoned === true || (isDraining && !isHealthy(holder.cluster))
+  return { holder, share: before?.share ?? 0, overflow: before?.overflow ?? 0, held, report, isClosed }
 }
 
 /** What happened to the members in this pass that may move replicas. */
@@ -73,7 +75,12 @@ export function divide(input: ScheduleInput, division: Division, holders: Holder
     const { name, total, requests: { cpu = 0, memory = 0 } = {} } = workload
     const before = entryOf(input.previous?.placement.workloads, name)
     const next: WorkloadState = { total, rule }
-    const all = holders.map((holder) => Object.assign(stakeOf(input, holder, workload), { free: free.get(holder) }))
+    const isDraining =
+      !input.policy.failover &&
+      holders.some((each) => each.phase === 'draining' && replicasOf(shareBefore(each, name)) > 0)
+    const all = holders.map((holder) =>
+      Object.assign(stakeOf(input, holder, workload, isDraining), { free: free.get(holder) }),
+    )
     const task = { workload, key: division.key, stakes: all.filter(({ holder }) => isPicked(holder)) }
     const planned = plan(input, division, task, { before, next }).values()
     const cause = causeOf(task, before, rule, event)

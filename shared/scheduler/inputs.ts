@@ -17,7 +17,7 @@ export type Cluster = {
   /** In thousandths, as `parseMillis` gives them. */
   properties?: ReadonlyMap<string, bigint>
   free?: Resources
-  /** Which it serves of the kinds that a policy may require. */
+  /** Which it serves of the kinds that a policy may require. Absent until it has said. */
   kinds?: readonly string[]
   /** Absent if it does not report them. */
   namespaces?: ReadonlySet<string>

@@ -9,8 +9,11 @@ export type Interest = {
   hasSilentPicks: boolean
 }
 
-const standingOf = (cluster: Cluster | undefined): string =>
-  String(cluster && [cluster.uid, !cluster.leaving, cluster.health?.healthy, cluster.health?.since])
+const hasSameStanding = (a: Cluster | undefined, b: Cluster | undefined): boolean =>
+  a?.uid === b?.uid &&
+  !a?.leaving === !b?.leaving &&
+  a?.health?.healthy === b?.health?.healthy &&
+  a?.health?.since === b?.health?.since
 
 const restrictionsOf = ({ cordoned, draining, evacuating }: Cluster): string =>
   String([!cordoned, !draining, !evacuating])
@@ -26,7 +29,7 @@ export function mayAffect(
   { isAssigned, isShort, hasSilentPicks, now }: Interest & { isAssigned: boolean; now: number },
 ): boolean {
   const changes = (read: (cluster: Cluster) => unknown): boolean => (before && read(before)) !== (after && read(after))
-  const changesStanding = standingOf(before) !== standingOf(after)
+  const changesStanding = !hasSameStanding(before, after)
   if (hasSilentPicks && changesStanding) return true
 
   const verdictOf = (cluster: Cluster): string => whyPassedOver(cluster, policy, now) ?? 'fits'

@@ -5,7 +5,7 @@ import { whyUnfit } from './rules.ts'
 import { type Drop, type DropCause, type Holder, isPicked, replicasOf, type ScheduleInput, sumOf } from './state.ts'
 
 /** One workload's replicas over all holders. */
-type Tally = { name: string; total: number; placed: number; ready: number }
+type Tally = { name: string; total: number; placed: number; ready: number; unheard: number }
 
 const DROP_CAUSES: Record<string, DropCause> = {
   lost: 'replaced',
@@ -17,6 +17,12 @@ const DROP_CAUSES: Record<string, DropCause> = {
 function readyOn({ cluster, observed, shares }: Holder, workload: string): number {
   if (!isHealthy(cluster)) return 0
   return Math.min(entryOf(observed?.workloads, workload)?.ready ?? 0, replicasOf(shares.get(workload)))
+}
+
+/** Without failover a silent pick keeps its share for good, so a drain cannot wait for what it last had ready. */
+function unheardOn({ failover }: Policy, holder: Holder, workload: string): number {
+  if (failover || !isPicked(holder) || isHealthy(holder.cluster)) return 0
+  return Math.min(entryOf(holder.observed?.workloads, workload)?.ready ?? 0, holder.shares.get(workload)?.share ?? 0)
 }
 
 const amountOf = (value: number | string, whole: number): number =>
@@ -37,9 +43,10 @@ function drainFloor({ policy, clusters, now }: ScheduleInput, holders: Holder[])
     : wanted - amountOf(budget.maxUnavailable, wanted)
 }
 
-function isCovered(holder: Holder, { name, total, placed, ready }: Tally): boolean {
+function isCovered(holder: Holder, { name, total, placed, ready, unheard }: Tally): boolean {
   if (replicasOf(holder.shares.get(name)) === 0) return true
   const without = ready - readyOn(holder, name)
+  if (holder.phase === 'draining' && without > 0) return without + unheard >= total
   if (holder.phase !== 'deselected') return without >= total
   // The user asked for this, so it waits only for replicas that have somewhere to go.
   return without >= placed || entryOf(holder.observed?.workloads, name)?.ready === 0
@@ -96,6 +103,7 @@ export function release(input: ScheduleInput, holders: Holder[]): { holders: Hol
     total,
     placed: sumOf(holders, ({ shares }) => shares.get(name)?.share ?? 0),
     ready: sumOf(holders, (holder) => readyOn(holder, name)),
+    unheard: sumOf(holders, (holder) => unheardOn(policy, holder, name)),
   }))
   const dropped = new Set(dropCovered(input, holders, tallies))
 

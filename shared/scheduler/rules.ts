@@ -48,7 +48,7 @@ const isTolerated: Rule = ({ taints }, { tolerations }) =>
 
 const servesKinds: Rule = ({ kinds }, { requiredKinds }) => {
   const missing = requiredKinds?.find((kind) => !kinds?.includes(kind))
-  return missing && `without the kind ${missing}`
+  return missing && `${kinds ? 'without' : 'not known to serve'} the kind ${missing}`
 }
 
 const hasNamespace: Rule = ({ namespaces }, { requiredNamespace: namespace }) =>

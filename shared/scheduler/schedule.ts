@@ -66,6 +66,12 @@ function unplacedOf({ division }: Policy, holders: Holder[]): [string, number][]
   })
 }
 
+/** When unhealthy members stop fitting, which the summary counts. */
+const eligibilityEnds = ({ policy: { maxUnhealthyMs }, clusters }: ScheduleInput): number[] =>
+  maxUnhealthyMs === undefined
+    ? []
+    : clusters.flatMap(({ health }) => (health?.healthy === false ? health.since + maxUnhealthyMs + 1 : []))
+
 /**
  * The scheduler's entry point: pick members, divide replicas among them, then release what has safely moved.
  * It is pure. Call it again when the policy or a report changes, when `mayAffect` says so, and at `nextCheckAt`.
@@ -93,7 +99,10 @@ export function schedule(input: ScheduleInput): Schedule {
     .map((holder) => failbackAt(input, holder) ?? now)
   const hasSilentPicks = policy.failover !== undefined && picked.some(({ cluster }) => !isHealthy(cluster))
   const hold = silences.hold === true && !hasSilentPicks ? now : silences.hold
-  const deadlines = [...silences.deadlines, ...failbacks].filter((at) => at > now)
+  const isShort = unfilledPicks > 0 || (picked.length === 0 && policy.count !== 0)
+  const deadlines = [...silences.deadlines, ...failbacks, ...(isShort ? eligibilityEnds(input) : [])].filter(
+    (at) => at > now,
+  )
 
   return {
     state: { placement: { selection, hold, workloads }, members: holders.map(stateOf) },
@@ -105,10 +114,7 @@ export function schedule(input: ScheduleInput): Schedule {
     held: hasSilentPicks ? silences.held : undefined,
     summary: summarise(input, holders),
     nextCheckAt: deadlines.length ? deadlines.reduce((a, b) => Math.min(a, b)) : undefined,
-    interest: {
-      isShort: unfilledPicks > 0 || (picked.length === 0 && policy.count !== 0),
-      hasSilentPicks,
-    },
+    interest: { isShort, hasSilentPicks },
     explain: explainer(input, holders),
   }
 }

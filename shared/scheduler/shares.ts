@@ -11,6 +11,8 @@ export type Stake = {
   /** All that it was told to run. */
   held: number
   report?: ObservedReplicas
+  /** It takes no more than it holds. */
+  isClosed: boolean
   /** Less what this pass has given it of other workloads. */
   free?: Resources
 }
@@ -27,7 +29,7 @@ const WEIGHT_PER_ROOM = 1024
 const schedulable = ({ report }: Stake): number | undefined =>
   report?.stuck ? Math.max(0, report.replicas - report.stuck) : undefined
 
-const limitOf = ({ holder, held }: Stake): number => (holder.cluster.cordoned ? held : Infinity)
+const limitOf = ({ isClosed, held }: Stake): number => (isClosed ? held : Infinity)
 
 /** How many replicas the member could run. Those that it has count, so that our own pods do not shrink it. */
 export function roomFor({ requests = {} }: Workload, { free, report }: Pick<Stake, 'free' | 'report'>): number {

@@ -75,6 +75,10 @@ export async function readTaskStates(
   return items.map((item) => ({ dirty: item?.due === DIRTY, error: item?.error?.toString() }))
 }
 
+/** False only for a task that is not running, and will not unless it is woken. */
+export const arePending = async (store: Store, tasks: readonly Task[]): Promise<boolean[]> =>
+  (await store.getMany(tasks.map(keyOfTask))).map((item) => item !== undefined)
+
 /** Runs passes until one has seen everything that woke the task. */
 export async function runTask(deps: RunDeps, pass: Pass, task: Task, knownVersion?: string): Promise<void> {
   const deadline = deps.clock.now() + TURN_MS

@@ -3,6 +3,7 @@ import { MEMBERS } from '../members/member.ts'
 import { DEFINITIONS, NAMESPACES } from '../objects/kind.ts'
 import { affectedPlacements } from '../placements/affected.ts'
 import { HEAD_START_MS } from '../placements/deliver.ts'
+import { affectedByMembers } from '../placements/member-changes.ts'
 import { markFollowed } from '../state/log/entries.ts'
 import { advanceCursor, project, readCursor } from '../state/log/projections.ts'
 import { subjectOf } from '../state/log/table.ts'
@@ -17,14 +18,15 @@ function movesDeletion(change: Change): boolean {
   return !change.after || (isContainer && change.after.metadata.deletionTimestamp !== undefined)
 }
 
-function downstreamOf(ws: Workspace, view: ObjectView, changes: Change[]): Task[] {
+async function downstreamOf(ws: Workspace, view: ObjectView, changes: Change[]): Promise<Task[]> {
   const { workspace } = ws
+  const placements = [...affectedPlacements(ws, view, changes), ...(await affectedByMembers(ws, view, changes))]
   // What the hub writes to a Member comes from its lease, so it need not go back there.
   const members = changes.filter(
     ({ collection, author, after }) => collection === MEMBERS && (author !== HUB_AUTHOR || !after),
   )
   return [
-    ...[...affectedPlacements(ws, view, changes)].map((placement): Task => ({ kind: 'decide', workspace, placement })),
+    ...placements.map((placement): Task => ({ kind: 'decide', workspace, placement })),
     ...members.map((change) => membersTask({ workspace, uid: subjectOf(change).metadata.uid ?? '' })),
     ...(changes.some(movesDeletion) ? [{ kind: 'deletions', workspace } as const] : []),
   ]
@@ -47,7 +49,7 @@ export async function followLog(ws: Workspace): Promise<Outcome> {
   const entries = await ws.log.entriesFrom(cursor)
   const changes = entries.flatMap((entry) => entry.changes)
 
-  const downstream = downstreamOf(ws, view, changes)
+  const downstream = await downstreamOf(ws, view, changes)
   await wake(ws, downstream)
   if (downstream.some(({ kind }) => kind === 'decide')) await ws.clock.sleep(HEAD_START_MS)
   await Promise.all([runFollowUps(ws, changes), project(ws, changes)])

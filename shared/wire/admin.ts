@@ -100,6 +100,37 @@ export const placementDetail = placementOverview.extend({
 })
 export type PlacementDetail = z.infer<typeof placementDetail>
 
+export const memberExplanation = z.object({
+  name: z.string(),
+  picked: z.boolean(),
+  /** Whether it holds the placement, which it may do for a while without being picked. */
+  assigned: z.boolean(),
+  reason: z.string(),
+  /** With a count of members: for a pick, what it scored then; for another, what it would score as the next. */
+  score: z.object({ spread: z.number(), affinity: z.number() }).optional(),
+  scoreParts: z.array(z.object({ part: z.string(), score: z.number() })).optional(),
+  /** `replicas` is what it is told to run, and `share` its part of the total. */
+  replicas: z.array(z.object({ workload: z.string(), replicas: count, share: count, reason: z.string() })),
+})
+export type MemberExplanation = z.infer<typeof memberExplanation>
+
+export const placementExplanation = z.object({
+  id: z.string(),
+  scheduled: verdict,
+  /** `2/40 members fit: 38 label mismatch`. Absent while the placement is frozen, or has nothing to place. */
+  fit: z.string().optional(),
+  ...pageOf(memberExplanation).shape,
+})
+export type PlacementExplanation = z.infer<typeof placementExplanation>
+
+export const drainProgress = z.object({
+  draining: z.boolean(),
+  /** How many placements the member still holds, and why it holds the first of them. */
+  remaining: count,
+  first: z.array(z.object({ placement: z.string(), reason: z.string() })),
+})
+export type DrainProgress = z.infer<typeof drainProgress>
+
 export const hubNotices = z.object({
   /** Passes that keep failing. */
   errors: z.array(z.string()),

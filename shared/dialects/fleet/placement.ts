@@ -1,18 +1,18 @@
 import * as z from 'zod'
-import { stampConditions } from '../../kube/conditions.ts'
-import { type KubeObject, type ObjectRef, splitApiVersion, timestamp } from '../../kube/object.ts'
+import { conditionOf, stampConditions, withReasons } from '../../kube/conditions.ts'
+import { type KubeObject, timestamp } from '../../kube/object.ts'
 import { AGE } from '../../objects/builtin-columns.ts'
 import type { Column, Kind } from '../../objects/kind.ts'
 import type { PlacementSource } from '../../placements/dialect.ts'
 import { PLACEMENT_FINALIZER, type PlacementSpec } from '../../placements/placement.ts'
+import { identifier, unlessEmpty } from '../../placements/resource-schema.ts'
 import { appliedVerdict, type Summary, scheduledVerdict } from '../../placements/summary.ts'
-import { conditionOf, FLEET, withReasons } from './api.ts'
+import { FLEET } from './api.ts'
 import {
   type FleetPlacementSpec,
   type FleetPlacementStatus,
   placementSpec,
   placementStatus,
-  type resourceIdentifier,
 } from './placement-schema.ts'
 
 const COLLECTION = `clusterresourceplacements.${FLEET.group}`
@@ -34,13 +34,6 @@ function compile(object: KubeObject): PlacementSpec {
     takeOver: false,
   }
 }
-
-function identifier({ apiVersion, kind, name, namespace }: ObjectRef): z.infer<typeof resourceIdentifier> {
-  const { group, version } = splitApiVersion(apiVersion)
-  return { group: group || undefined, version, kind, name, namespace }
-}
-
-const unlessEmpty = <T>(list: T[]): T[] | undefined => (list.length ? list : undefined)
 
 function status(object: KubeObject, summary: Summary, now: number): FleetPlacementStatus {
   const verdicts = {
@@ -85,7 +78,13 @@ function longestList(object: KubeObject): number {
   return Math.max(selectedResources.length, targetClusters.length, failedPlacements.length)
 }
 
-export const placementSource: PlacementSource = { collection: COLLECTION, compile, status, longestList }
+export const placementSource: PlacementSource = {
+  collection: COLLECTION,
+  compile,
+  status,
+  longestList,
+  omitsMemberRows: true,
+}
 
 const conditionColumns = (type: string): Column[] => [
   { name: type, type: 'string', cell: (object) => conditionOf(object, type)?.status },

@@ -1,0 +1,47 @@
+import { listAt, valueAt } from '../kube/dotted-path.ts'
+import { identityOf, isRecord, type KubeObject, refOf } from '../kube/object.ts'
+import { resourcesIn } from '../members/member-standing.ts'
+import type { Resources, Workload } from '../scheduler/inputs.ts'
+import { sumOf } from '../scheduler/state.ts'
+import type { Placement } from './placement.ts'
+import { Unplaceable } from './select.ts'
+import { DIVISIBLE_KINDS } from './settings.ts'
+
+/** A member reports on each, and a shard's reports share one item. */
+export const MAX_DIVIDED_WORKLOADS = 50
+
+export type DividedWorkload = Workload & { object: KubeObject }
+
+/** As in Kubernetes, a limit stands in for a missing request. */
+function requestOf(container: unknown, resource: keyof Resources): number {
+  const amount =
+    valueAt(container, `resources.requests.${resource}`) ?? valueAt(container, `resources.limits.${resource}`)
+  return resourcesIn({ [resource]: isRecord(amount) ? undefined : amount?.toString() })[resource]
+}
+
+/** Init containers run one at a time and before the rest, except sidecars. */
+function podRequest(object: KubeObject, resource: keyof Resources): number {
+  const requestBy = (container: unknown): number => requestOf(container, resource)
+  const inits = listAt(object, 'spec.template.spec.initContainers')
+  const sidecars = inits.filter((each) => valueAt(each, 'restartPolicy') === 'Always')
+  const running = sumOf([...listAt(object, 'spec.template.spec.containers'), ...sidecars], requestBy)
+  return inits.reduce<number>((most, each) => Math.max(most, requestBy(each)), running)
+}
+
+/** Those of the objects whose replicas the placement divides. One without `spec.replicas` is left to its autoscaler. */
+export function dividedWorkloads({ policy, divided }: Placement, objects: KubeObject[]): DividedWorkload[] {
+  if (!policy.division) return []
+  const named = divided && new Set(divided.map(identityOf))
+  const workloads = objects.flatMap((object): DividedWorkload[] => {
+    const name = identityOf(refOf(object))
+    const isMeant = named ? named.has(name) : object.apiVersion === 'apps/v1' && DIVISIBLE_KINDS.includes(object.kind)
+    const total = valueAt(object, 'spec.replicas')
+    if (!isMeant || typeof total !== 'number') return []
+    const requests = { cpu: podRequest(object, 'cpu'), memory: podRequest(object, 'memory') }
+    return [{ name, total: Math.max(0, total), requests, object }]
+  })
+  if (workloads.length > MAX_DIVIDED_WORKLOADS) {
+    throw new Unplaceable(`it divides ${workloads.length} workloads, and the limit is ${MAX_DIVIDED_WORKLOADS}`)
+  }
+  return workloads
+}
