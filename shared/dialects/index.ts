@@ -1,4 +1,7 @@
 import type { Dialect } from '../placements/dialect.ts'
 import { fleet } from './fleet/index.ts'
+import { kruise } from './kruise/index.ts'
+import { kubeFleet } from './kubefleet/index.ts'
 
-export const DIALECTS: readonly Dialect[] = [fleet]
+/** kubectl gives a name that two dialects share to the first. */
+export const DIALECTS: readonly Dialect[] = [fleet, kubeFleet, kruise]

@@ -1,5 +1,5 @@
 import * as z from 'zod'
-import { timestamp } from './object.ts'
+import { type KubeObject, timestamp } from './object.ts'
 
 export const condition = z.strictObject({
   type: z.string().min(1).max(316),
@@ -29,3 +29,15 @@ export function stampConditions(
     return [{ type, ...verdict, lastTransitionTime, observedGeneration: generation }]
   })
 }
+
+export const conditionsOf = ({ status }: KubeObject): Condition[] | undefined =>
+  (status as { conditions?: Condition[] } | undefined)?.conditions
+
+export const conditionOf = (object: KubeObject, type: string): Condition | undefined =>
+  findCondition(conditionsOf(object), type)
+
+/** The condition under upstream's reason, where upstream has one for that status. */
+export const withReasons = <C extends Pick<Condition, 'status' | 'reason'>>(
+  condition: C,
+  reasons: Partial<Record<Condition['status'], string>>,
+): C => ({ ...condition, reason: reasons[condition.status] ?? condition.reason })

@@ -2,7 +2,7 @@ import { findCondition } from '../kube/conditions.ts'
 import { parseMillis } from '../kube/quantity.ts'
 import type { Cluster, Resources } from '../scheduler/inputs.ts'
 import type { MemberResources } from '../wire/heartbeat.ts'
-import { healthOf, isInFleet, isLeaving, type Member, NO_HEARTBEAT_YET } from './member.ts'
+import { healthOf, isInFleet, isLeaving, MEMBER_NAME_LABEL, type Member, NO_HEARTBEAT_YET } from './member.ts'
 
 export const NODE_COUNT_PROPERTY = 'kubernetes-fleet.io/node-count'
 const RESOURCE_PROPERTY = 'resources.kubernetes-fleet.io'
@@ -44,7 +44,7 @@ function measure(member: Member): Standing {
     name: metadata.name,
     cluster: status?.enrolment?.clusterUid ?? '',
     down: leaving ? 'Leaving' : unhealthy,
-    labels: metadata.labels ?? {},
+    labels: { ...metadata.labels, [MEMBER_NAME_LABEL]: metadata.name },
     taints: spec.taints,
     properties: resources && propertiesOf(resources),
     free: resources && resourcesIn(resources.available ?? resources.allocatable),

@@ -9,6 +9,8 @@ export const HUBLESS_GROUP = 'hubless.dev'
 export const HUBLESS_API_VERSION = `${HUBLESS_GROUP}/v1alpha1`
 export const MEMBERS = `members.${HUBLESS_GROUP}`
 export const LEAVE_FINALIZER = `${HUBLESS_GROUP}/leave`
+/** Every member has it, without it being stored. */
+export const MEMBER_NAME_LABEL = 'kubernetes-fleet.io/member-name'
 export const DEFAULT_HEARTBEAT_SECONDS = 60
 
 /** An RBAC subject. */
@@ -27,6 +29,9 @@ export const taint = z.strictObject({
   effect: z.literal('NoSchedule'),
 })
 
+/** Kept as written. It concerns exported services, and hubless exports none. */
+export const deleteOptions = z.strictObject({ validationMode: z.enum(['Strict', 'Skip']).default('Strict') })
+
 export const memberSpec = z.strictObject({
   membership: membership.default('Join'),
   heartbeatSeconds: heartbeatSeconds.default(DEFAULT_HEARTBEAT_SECONDS),
@@ -38,6 +43,7 @@ export const memberSpec = z.strictObject({
   cordoned: z.boolean().optional(),
   /** It takes nothing new, and gives up each placement once the placement's disruption budget allows. */
   draining: z.boolean().optional(),
+  deleteOptions: deleteOptions.optional(),
 })
 
 /** What an agent of another project, running in the member, last said of itself. */

@@ -166,7 +166,15 @@ export function admitAndSave(writer: Writer, write: Write): KubeObject {
   if (!stored) requireRoom(draft, kind, next)
   if (kind.collection === DEFINITIONS) next = established(next, now)
   if (kind.finalizer && !next.metadata.deletionTimestamp) next = withFinalizer(next, kind.finalizer)
-  next = kind.admit?.(next, { previous: stored, view: draft, now, subresource }) ?? next
+  next =
+    kind.admit?.(next, {
+      previous: stored,
+      view: draft,
+      catalog: writer.catalogOf(draft),
+      now,
+      subresource,
+      warn: write.warn,
+    }) ?? next
 
   const generation = stored?.metadata.generation
   if (stored && generation && countsAsSpec(kind, next, stored))

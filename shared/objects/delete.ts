@@ -49,6 +49,7 @@ export function deleteObject(
   if (kind.collection === NAMESPACES && PERMANENT_NAMESPACES.includes(name)) {
     throw forbidden(`namespaces "${name}" is forbidden: this namespace may not be deleted`)
   }
+  kind.admitDeletion?.(stored)
   return beginDeletion(writer, kind.collection, stored)
 }
 

@@ -14,14 +14,21 @@ export type Facade = {
   present(stored: KubeObject): KubeObject
   /** `stored` is the object that is being replaced, so that fields which this kind lacks survive. */
   store(served: KubeObject, stored: KubeObject | undefined): KubeObject
-  /** True if a namespaced kind presents cluster-scoped objects. */
+  /** True if a namespaced kind presents cluster-scoped objects. One that it puts in no namespace is not served. */
   storedWithoutNamespace?: boolean
 }
 
 /** Dotted paths, such as `spec.replicas`. */
 export type ScalePaths = { specReplicas: string; statusReplicas: string; selector?: string }
 
-export type Admission = { previous: KubeObject | undefined; view: ObjectView; now: number; subresource?: string }
+export type Admission = {
+  previous: KubeObject | undefined
+  view: ObjectView
+  catalog: Catalog
+  now: number
+  subresource?: string
+  warn?(message: string): void
+}
 
 /** One version of a kind that the API serves. */
 export type Kind = {
@@ -48,6 +55,10 @@ export type Kind = {
   finalizer?: string
   /** The last word on a create or update, with both objects in their stored form. It throws to refuse. */
   admit?(object: KubeObject, admission: Admission): KubeObject
+  /** The last word on a client's deletion. It throws to refuse. Deleting the object's namespace does not ask. */
+  admitDeletion?(stored: KubeObject): void
+  /** For an envelope: the objects that members get in its stead. */
+  contents?(stored: KubeObject): KubeObject[]
   /** Serves `/scale`. */
   scale?: ScalePaths
   /** For field selectors, beyond name and namespace: the dotted path behind each label. */

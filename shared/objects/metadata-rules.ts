@@ -67,7 +67,11 @@ export function causesUnder(field: string, schema: z.ZodType, value: unknown): C
     : []
 }
 
-export function metadataCauses(kind: Kind, { metadata }: KubeObject, previous: KubeObject | undefined): Cause[] {
+export function metadataCauses(
+  kind: Pick<Kind, 'collection' | 'group' | 'builtIn'>,
+  { metadata }: KubeObject,
+  previous: KubeObject | undefined,
+): Cause[] {
   const causes = causesUnder('metadata', rules, metadata)
   for (const field of ['labels', 'annotations'] as const) {
     // zod skips this key.

@@ -53,6 +53,7 @@ export function select(kind: Kind, namespace: string, labelText: string, fields:
         : [view.get(kind.collection, storedIn, name) ?? []].flat(),
     matches(stored) {
       const served = presentAs(kind, stored)
+      if (kind.namespaced && !served.metadata.namespace) return false
       if (namespace && served.metadata.namespace !== namespace) return false
       return matchesLabels(labels, served.metadata.labels) && tests.every((test) => test(served))
     },

@@ -1,13 +1,26 @@
 import { matchesLabels } from '../kube/label-selector.ts'
-import { joinApiVersion, type KubeObject, splitApiVersion } from '../kube/object.ts'
-import { type Catalog, NAMESPACES } from '../objects/kind.ts'
+import {
+  describeRef,
+  identityOf,
+  joinApiVersion,
+  type KubeObject,
+  type ObjectRef,
+  refOf,
+  splitApiVersion,
+} from '../kube/object.ts'
+import { sameJson } from '../objects/content.ts'
+import { type Catalog, type Kind, NAMESPACES } from '../objects/kind.ts'
 import type { Collection, ObjectView } from '../state/object-view.ts'
+import { toManifest, withoutDerivedFields } from './manifest.ts'
 import type { ResourceSelector } from './placement.ts'
 
 /** The placement cannot be worked out. Its members keep what they have. */
 export class Unplaceable extends Error {}
 
-const RESERVED_NAMESPACE = /^(kube-|fleet-|hubless-system$)/
+export const whyReserved = (namespace: string): string | undefined =>
+  /^(kube-|fleet-|hubless-system$)/.test(namespace)
+    ? `the namespace "${namespace}" is reserved and cannot be placed`
+    : undefined
 
 /** Each cluster has its own of these. */
 const LOCAL_GROUPS = new Set(['events.k8s.io', 'coordination.k8s.io', 'metrics.k8s.io'])
@@ -29,55 +42,124 @@ const LOCAL_OBJECTS: Record<Collection, (object: KubeObject, view: ObjectView) =
     metadata.labels?.['endpointslice.kubernetes.io/managed-by'] !== undefined,
 }
 
-/** Cargo is what can travel to a member. The hub's own kinds cannot. */
-export function isCargo(catalog: Catalog, collection: Collection, object: KubeObject): boolean {
-  const { group, version } = splitApiVersion(object.apiVersion)
-  if (LOCAL_GROUPS.has(group) || LOCAL_COLLECTIONS.has(collection)) return false
-  return catalog.byKind(group, version, object.kind)?.fields === undefined
+/** A workload's controller makes these again on each member. */
+const DERIVED_COLLECTIONS = new Set(['replicasets.apps', 'controllerrevisions.apps'])
+
+function kindOf(catalog: Catalog, { apiVersion, kind }: KubeObject): Kind | undefined {
+  const { group, version } = splitApiVersion(apiVersion)
+  return catalog.byKind(group, version, kind)
 }
 
-export const picks = ({ group, kind, name, labelSelector }: ResourceSelector, object: KubeObject): boolean =>
+const travels = (kind: Kind | undefined): boolean => kind?.fields === undefined || kind.contents !== undefined
+
+/** Cargo is what can travel to a member. Of the hub's own kinds, only envelopes can. */
+export function isCargo(catalog: Catalog, collection: Collection, object: KubeObject): boolean {
+  if (LOCAL_GROUPS.has(splitApiVersion(object.apiVersion).group) || LOCAL_COLLECTIONS.has(collection)) return false
+  return travels(kindOf(catalog, object))
+}
+
+export const picks = ({ group, kind, name, labelSelector, namespace }: ResourceSelector, object: KubeObject): boolean =>
   object.kind === kind &&
   splitApiVersion(object.apiVersion).group === group &&
+  (object.metadata.namespace === undefined || object.metadata.namespace === namespace) &&
   (name === undefined || name === object.metadata.name) &&
   (labelSelector === undefined || matchesLabels(labelSelector, object.metadata.labels))
 
-function collectionOf(catalog: Catalog, selector: ResourceSelector): Collection | undefined {
+/** Why the selector cannot be worked out, as far as that does not depend on which objects exist. */
+export function selectorProblem(catalog: Catalog, selector: ResourceSelector): string | undefined {
+  const { namespace, confined, name } = selector
   const kind = catalog.byKind(selector.group, selector.version, selector.kind)
-  const spelt = `${joinApiVersion(selector)} ${selector.kind}`
-  if (!kind) throw new Unplaceable(`the selector for ${spelt} names a kind that the hub does not serve`)
-  if (kind.fields) return undefined
-  if (kind.namespaced) throw new Unplaceable(`the selector for ${spelt} names a namespaced kind: select its Namespace`)
-  return kind.collection
+  const names = `the selector for ${joinApiVersion(selector)} ${selector.kind} names`
+  if (!kind) return `${names} a kind that the hub does not serve`
+  if (!travels(kind)) return undefined
+  if (kind.namespaced) {
+    return namespace === undefined ? `${names} a namespaced kind: select its Namespace` : whyReserved(namespace)
+  }
+  if (confined) return `${names} a cluster-scoped kind, which a placement in a namespace cannot select`
+  return kind.collection === NAMESPACES && name !== undefined ? whyReserved(name) : undefined
 }
 
-/** Every object that the selectors bring, once each. */
+function refuse(problem: string | undefined): void {
+  if (problem) throw new Unplaceable(problem)
+}
+
+// Stored objects never change, and a revision knows its leaves by the very object.
+const [opened, stripped] = [new WeakMap<KubeObject, KubeObject[]>(), new WeakMap<KubeObject, KubeObject>()]
+const envelopes = new WeakMap<KubeObject, KubeObject>()
+
+export type SelectedRef = ObjectRef & { envelope?: ObjectRef }
+
+/** Names a selected object, and the envelope that it came out of. */
+export function selectedRefOf(object: KubeObject): SelectedRef {
+  const envelope = envelopes.get(object)
+  return envelope ? { ...refOf(object), envelope: refOf(envelope) } : refOf(object)
+}
+
+function open(envelope: KubeObject, contents: NonNullable<Kind['contents']>): KubeObject[] {
+  const objects = opened.get(envelope) ?? contents(envelope).map((object) => ({ ...object }))
+  opened.set(envelope, objects)
+  for (const object of objects) envelopes.set(object, envelope)
+  return objects
+}
+
+function strip(object: KubeObject): KubeObject {
+  const bare = stripped.get(object) ?? withoutDerivedFields(object)
+  stripped.set(object, bare)
+  return bare
+}
+
+function addOnce(selected: Map<string, KubeObject>, object: KubeObject): void {
+  const identity = identityOf(refOf(object))
+  const twin = selected.get(identity)
+  if (!twin) return void selected.set(identity, object)
+  if (sameJson(toManifest(twin), toManifest(object))) return
+  const places = [twin, object]
+    .map(selectedRefOf)
+    .map(({ envelope }) => (envelope ? `in ${describeRef(envelope)}` : 'on the hub'))
+  refuse(`${describeRef(refOf(object))} is selected twice with different content: ${places.join(' and ')}`)
+}
+
+/** Every object that the selectors bring, once each, with the contents of envelopes in their stead. */
 export function selectObjects(view: ObjectView, catalog: Catalog, selectors: ResourceSelector[]): KubeObject[] {
-  const selected = new Set<KubeObject>()
-  const take = (collection: Collection, object: KubeObject): boolean => {
-    if (selected.has(object) || object.metadata.deletionTimestamp) return false
-    if (!isCargo(catalog, collection, object) || LOCAL_OBJECTS[collection]?.(object, view)) return false
-    selected.add(object)
-    return true
-  }
-  const refuseReserved = (name: string): void => {
-    if (RESERVED_NAMESPACE.test(name)) throw new Unplaceable(`the namespace "${name}" is reserved and cannot be placed`)
+  const taken = new Set<KubeObject>()
+  const emptied = new Set<KubeObject>()
+  const plain: KubeObject[] = []
+  const enveloped: KubeObject[] = []
+
+  function take(collection: Collection, object: KubeObject, { withoutDerived }: ResourceSelector): void {
+    if (taken.has(object) || object.metadata.deletionTimestamp) return
+    if (!isCargo(catalog, collection, object) || LOCAL_OBJECTS[collection]?.(object, view)) return
+    if (withoutDerived && DERIVED_COLLECTIONS.has(collection) && object.metadata.ownerReferences?.length) return
+    taken.add(object)
+    const contents = kindOf(catalog, object)?.contents
+    if (contents) enveloped.push(...open(object, contents))
+    else plain.push(withoutDerived ? strip(object) : object)
   }
 
   for (const selector of selectors) {
-    const collection = collectionOf(catalog, selector)
-    if (!collection) continue
-    if (collection === NAMESPACES && selector.name !== undefined) refuseReserved(selector.name)
+    refuse(selectorProblem(catalog, selector))
+    const kind = catalog.byKind(selector.group, selector.version, selector.kind) as Kind
+    if (!travels(kind)) continue
+    const { collection } = kind
+    const namespace = (kind.namespaced && selector.namespace) || ''
     const candidates =
-      selector.name === undefined ? view.list(collection, '') : [view.get(collection, '', selector.name)]
+      selector.name === undefined ? view.list(collection, namespace) : [view.get(collection, namespace, selector.name)]
 
     for (const object of candidates) {
-      if (!object || !picks(selector, object) || !take(collection, object) || collection !== NAMESPACES) continue
-      refuseReserved(object.metadata.name)
+      if (!object || !picks(selector, object)) continue
+      take(collection, object, selector)
+      if (collection !== NAMESPACES || !taken.has(object)) continue
+      refuse(whyReserved(object.metadata.name))
+      if (selector.alone || emptied.has(object)) continue
+      emptied.add(object)
       for (const inner of view.collections()) {
-        for (const content of view.list(inner, object.metadata.name)) take(inner, content)
+        for (const content of view.list(inner, object.metadata.name)) take(inner, content, selector)
       }
     }
   }
-  return [...selected]
+  if (!enveloped.length) return plain
+
+  const selected = new Map<string, KubeObject>()
+  for (const object of [...plain, ...enveloped]) addOnce(selected, object)
+  return [...selected.values()]
 }

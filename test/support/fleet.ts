@@ -12,7 +12,12 @@ import { conditionIn, MEMBER_CLUSTERS, PLACEMENTS } from './objects.ts'
 export const eventually = <T>(check: () => T | Promise<T>, timeout = 30_000): Promise<T> =>
   vi.waitFor(check, { timeout, interval: 20 })
 
-type JoinOptions = { labels?: Record<string, string>; heartbeatSeconds?: number; ports?: Partial<AgentPorts> }
+type JoinOptions = {
+  labels?: Record<string, string>
+  heartbeatSeconds?: number
+  nodes?: number
+  ports?: Partial<AgentPorts>
+}
 
 /** A hub and its simulated members in this process, all stopped when the test ends. */
 export async function startFleet(options: TestHubOptions = {}) {
@@ -23,9 +28,9 @@ export async function startFleet(options: TestHubOptions = {}) {
     await hub.stop()
   })
 
-  async function join(name: string, { labels = {}, heartbeatSeconds = 60, ports }: JoinOptions = {}) {
+  async function join(name: string, { labels = {}, heartbeatSeconds = 60, nodes, ports }: JoinOptions = {}) {
     const runtime = { clock: systemClock, random: systemRandom, logger: silentLogger }
-    const cluster = memoryCluster(runtime)
+    const cluster = memoryCluster({ ...runtime, nodes })
     const joinToken = await hub.token()
     let stop = async () => {}
     function start() {

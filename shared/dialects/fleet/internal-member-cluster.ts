@@ -1,6 +1,14 @@
 import * as z from 'zod'
 import { type Condition, findCondition } from '../../kube/conditions.ts'
 import type { KubeObject } from '../../kube/object.ts'
+import {
+  agentConditions,
+  type ClusterStatus,
+  clusterStatus,
+  hasReported,
+  MEMBER_AGENT,
+  statusWith,
+} from '../../members/cluster-status.ts'
 import { isLeaving, MEMBERS, type Member, withStatus } from '../../members/member.ts'
 import { admitMember } from '../../members/member-kind.ts'
 import type { AccessRequest } from '../../objects/caller.ts'
@@ -9,14 +17,6 @@ import { membership } from '../../wire/heartbeat.ts'
 import { heartbeatSeconds } from '../../wire/join.ts'
 import { FLEET, FLEET_API_VERSION } from './api.ts'
 import { memberNamespace } from './member-namespace.ts'
-import {
-  agentConditions,
-  type ClusterStatus,
-  clusterStatus,
-  hasReported,
-  MEMBER_AGENT,
-  statusWith,
-} from './member-status.ts'
 
 const PLURAL = 'internalmemberclusters'
 

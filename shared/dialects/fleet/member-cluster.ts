@@ -1,6 +1,7 @@
 import * as z from 'zod'
-import type { Condition } from '../../kube/conditions.ts'
+import { conditionOf } from '../../kube/conditions.ts'
 import type { KubeObject } from '../../kube/object.ts'
+import { type ClusterStatus, clusterConditions, clusterStatus, statusWith } from '../../members/cluster-status.ts'
 import {
   DEFAULT_HEARTBEAT_SECONDS,
   HUBLESS_API_VERSION,
@@ -15,8 +16,7 @@ import { AGE } from '../../objects/builtin-columns.ts'
 import type { Kind } from '../../objects/kind.ts'
 import { membership } from '../../wire/heartbeat.ts'
 import { heartbeatSeconds } from '../../wire/join.ts'
-import { conditionOf, FLEET, FLEET_API_VERSION } from './api.ts'
-import { type ClusterStatus, clusterStatus, renamed, statusWith } from './member-status.ts'
+import { FLEET, FLEET_API_VERSION } from './api.ts'
 
 const spec = z.strictObject({
   state: membership,
@@ -24,15 +24,6 @@ const spec = z.strictObject({
   leaseDurationSeconds: heartbeatSeconds.default(DEFAULT_HEARTBEAT_SECONDS),
   /** Upstream's later name for the same thing. */
   heartbeatPeriodSeconds: heartbeatSeconds.optional(),
-})
-
-const readyToJoin = ({ metadata }: Member): Condition => ({
-  type: 'ReadyToJoin',
-  status: 'True',
-  reason: 'MemberClusterReadyToJoin',
-  message: 'an agent with a join token can join under this name',
-  lastTransitionTime: metadata.creationTimestamp ?? '',
-  observedGeneration: metadata.generation,
 })
 
 function present(stored: KubeObject): KubeObject {
@@ -46,12 +37,7 @@ function present(stored: KubeObject): KubeObject {
       identity: identityOfMember(member),
       leaseDurationSeconds: member.spec.heartbeatSeconds,
     },
-    status: statusWith(member, [
-      readyToJoin(member),
-      ...renamed(member, 'Joined', { True: 'MemberClusterJoined', False: 'MemberClusterLeft' }),
-      ...renamed(member, 'Healthy', { True: 'MemberClusterHealthy' }),
-      ...renamed(member, 'ClockInSync'),
-    ]),
+    status: statusWith(member, clusterConditions(member)),
   }
 }
 

@@ -1,8 +1,8 @@
+// A Member's status as Fleet's and KubeFleet's kinds for clusters show it.
 import * as z from 'zod'
-import { type Condition, condition, findCondition } from '../../kube/conditions.ts'
-import { quantity } from '../../kube/quantity.ts'
-import type { Member } from '../../members/member.ts'
-import { withReasons } from './api.ts'
+import { type Condition, condition, findCondition, withReasons } from '../kube/conditions.ts'
+import { quantity } from '../kube/quantity.ts'
+import type { Member } from './member.ts'
 
 export const MEMBER_AGENT = 'MemberAgent'
 
@@ -28,7 +28,7 @@ export const clusterStatus = z.strictObject({
 export type ClusterStatus = z.infer<typeof clusterStatus>
 
 /** One of the Member's conditions under upstream's reasons, as a list of one or none. */
-export function renamed(member: Member, type: string, reasons: Parameters<typeof withReasons>[1] = {}): Condition[] {
+function renamed(member: Member, type: string, reasons: Parameters<typeof withReasons>[1] = {}): Condition[] {
   const found = findCondition(member.status?.conditions, type)
   return found ? [withReasons(found, reasons)] : []
 }
@@ -36,6 +36,22 @@ export function renamed(member: Member, type: string, reasons: Parameters<typeof
 export const agentConditions = (member: Member): Condition[] => [
   ...renamed(member, 'Joined', { True: 'InternalMemberClusterJoined', False: 'InternalMemberClusterLeft' }),
   ...renamed(member, 'Healthy', { True: 'InternalMemberClusterHealthy', False: 'InternalMemberClusterUnhealthy' }),
+]
+
+const readyToJoin = ({ metadata }: Member): Condition => ({
+  type: 'ReadyToJoin',
+  status: 'True',
+  reason: 'MemberClusterReadyToJoin',
+  message: 'an agent with a join token can join under this name',
+  lastTransitionTime: metadata.creationTimestamp ?? '',
+  observedGeneration: metadata.generation,
+})
+
+export const clusterConditions = (member: Member): Condition[] => [
+  readyToJoin(member),
+  ...renamed(member, 'Joined', { True: 'MemberClusterJoined', False: 'MemberClusterLeft' }),
+  ...renamed(member, 'Healthy', { True: 'MemberClusterHealthy' }),
+  ...renamed(member, 'ClockInSync'),
 ]
 
 export const hasReported = ({ status }: Member): boolean => status?.agentVersion !== undefined

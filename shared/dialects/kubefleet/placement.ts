@@ -1,0 +1,113 @@
+import * as z from 'zod'
+import { conditionOf } from '../../kube/conditions.ts'
+import type { KubeObject } from '../../kube/object.ts'
+import { AGE } from '../../objects/builtin-columns.ts'
+import type { Column, Kind } from '../../objects/kind.ts'
+import type { PlacementSource } from '../../placements/dialect.ts'
+import { PLACEMENT_FINALIZER } from '../../placements/placement.ts'
+import { admitDeletion, admitPlacement } from './admit.ts'
+import { PLACEMENT_CATEGORIES, PLACEMENT_GROUP, VERSIONS } from './api.ts'
+import { compile } from './compile.ts'
+import {
+  placementSpec,
+  placementStatus,
+  reportingNamespace,
+  type Status,
+  specOf,
+  statusOf,
+} from './placement-schema.ts'
+import { longestList, status } from './status.ts'
+
+const named = (kind: string, plural: string, shortName: string) => ({
+  group: PLACEMENT_GROUP,
+  kind,
+  plural,
+  shortNames: [shortName],
+  categories: PLACEMENT_CATEGORIES,
+  collection: `${plural}.${PLACEMENT_GROUP}`,
+})
+
+const CLUSTER_WIDE = { ...named('ClusterResourcePlacement', 'clusterresourceplacements', 'crp'), namespaced: false }
+const NAMESPACED = { ...named('ResourcePlacement', 'resourceplacements', 'rp'), namespaced: true }
+
+export const placementSources: PlacementSource[] = [CLUSTER_WIDE, NAMESPACED].map(({ collection }) => ({
+  collection,
+  compile,
+  status,
+  longestList,
+}))
+
+function conditionColumns(type: string, priority?: number): Column[] {
+  const find = (placement: KubeObject) => conditionOf(placement, placement.kind + type)
+  return [
+    { name: type, type: 'string', priority, cell: (placement) => find(placement)?.status },
+    { name: `${type}-Gen`, type: 'string', priority, cell: (placement) => find(placement)?.observedGeneration },
+  ]
+}
+
+const columns: Column[] = [
+  { name: 'Gen', type: 'string', cell: ({ metadata }) => metadata.generation },
+  {
+    name: 'Type',
+    type: 'string',
+    priority: 1,
+    cell: (placement) => specOf(placement).policy?.placementType ?? 'PickAll',
+  },
+  ...conditionColumns('Scheduled'),
+  ...conditionColumns('Applied', 1),
+  ...conditionColumns('Available'),
+  AGE,
+]
+
+// One schema serves both versions, so that an edit through v1 cannot drop what only v1beta1 has upstream.
+const fields = z.object({ spec: placementSpec, status: placementStatus.optional() })
+
+const placementKind = (version: string, names: typeof CLUSTER_WIDE): Kind => ({
+  ...names,
+  version,
+  hasStatus: true,
+  finalizer: PLACEMENT_FINALIZER,
+  fields,
+  admit: admitPlacement,
+  admitDeletion,
+  columns,
+})
+
+function presentStatus(version: string, placement: KubeObject): KubeObject {
+  const { name, uid, resourceVersion, creationTimestamp } = placement.metadata
+  const sourceStatus = statusOf(placement)
+  const times = sourceStatus.conditions?.map(({ lastTransitionTime }) => lastTransitionTime).sort()
+  return {
+    apiVersion: `${PLACEMENT_GROUP}/${version}`,
+    kind: 'ClusterResourcePlacementStatus',
+    metadata: { name, namespace: reportingNamespace(specOf(placement)), uid, resourceVersion, creationTimestamp },
+    sourceStatus,
+    lastUpdatedTime: times?.at(-1) ?? creationTimestamp,
+  }
+}
+
+/** A view of the placement rather than a copy, so it is never behind. */
+const statusKind = (version: string): Kind => ({
+  ...named('ClusterResourcePlacementStatus', 'clusterresourceplacementstatuses', 'crps'),
+  version,
+  collection: CLUSTER_WIDE.collection,
+  namespaced: true,
+  verbs: ['get', 'list', 'watch'],
+  fields: z.object({ sourceStatus: placementStatus, lastUpdatedTime: z.string() }),
+  facade: {
+    present: (stored) => presentStatus(version, stored),
+    store: (_, stored) => stored as KubeObject,
+    storedWithoutNamespace: true,
+  },
+  columns: [
+    { name: 'Resource-Index', type: 'string', cell: (view) => (view.sourceStatus as Status).observedResourceIndex },
+    { name: 'Last-Updated', type: 'string', cell: (view) => view.lastUpdatedTime },
+    AGE,
+  ],
+})
+
+export const placementKinds: Kind[] = VERSIONS.flatMap((version) => [
+  placementKind(version, CLUSTER_WIDE),
+  placementKind(version, NAMESPACED),
+  statusKind(version),
+])
