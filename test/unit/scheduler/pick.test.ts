@@ -32,6 +32,7 @@ describe('rules', () => {
       { tolerations: [{ key: 'gpu', operator: 'Exists' }] },
       'tainted',
     ],
+    ['unknown kinds', {}, { requiredKinds: ['CloneSet'] }, 'not known to serve the kind CloneSet'],
     ['a missing kind', { kinds: [] }, { requiredKinds: ['CloneSet'] }, 'without the kind CloneSet'],
     ['a missing namespace', { namespaces: new Set() }, { requiredNamespace: 'shop' }, 'without the namespace shop'],
     ['unreported namespaces', {}, { requiredNamespace: 'shop' }],
