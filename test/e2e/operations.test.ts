@@ -20,7 +20,9 @@ test('kubectl shows the Events of members and placements', async () => {
     expect(await run(['describe', kind, name])).toMatch(/Normal +Joined +\S+ +hubless +the member has joined/)
     expect(await run(['events', '--for', `${kind}/${name}`])).toMatch(new RegExp(`Joined +${kind}/${name}`, 'i'))
   }
-  expect(await run(['describe', 'crp'])).toMatch(/Normal +Scheduled [^$]*Normal +Applied /)
+  expect(await run(['describe', 'clusterresourceplacements.fleet.azure.com'])).toMatch(
+    /Normal +Scheduled [^$]*Normal +Applied /,
+  )
   expect(await hub.cli(['status'])).not.toContain('has joined')
   expect(await hub.cli(['dead-letters', 'list'])).toBe('No dead letters.\n')
 })
