@@ -57,7 +57,8 @@ await lab.request('POST', '/api/v1/nodes', {
   status: { capacity: { cpu: '500m', memory: '512Mi' }, allocatable: { cpu: '250m', memory: '256Mi' } },
 })
 
-test.for(VARIANTS)('a fleet follows every change, on $name', async (variant) => {
+// The first hub on Lambda installs SST's components.
+test.for(VARIANTS)('a fleet follows every change, on $name', { timeout: 900_000 }, async (variant) => {
   const hub = await variant.startHub()
   const { kubectl, apply, untilPlaced, member, placement } = adminOf(hub)
   const shop = `shop-${VARIANTS.indexOf(variant)}`

@@ -68,12 +68,15 @@ export async function refusalOfPresigned(url: URL, now = Date.now()): Promise<st
 }
 
 export function awsGate(functions: Deployed[], doubles: { sqs: string; dynamodb: string }) {
+  const storeCalls = new Set<Promise<void>>()
   const gate = {
     actions: [] as Action[],
     /** The headers of each presigned poll, and the code with which it was refused. */
     polls: [] as { queue: string; headers: IncomingMessage['headers']; refusal?: string }[],
     /** A call for which this is true fails, as in an outage. */
     fails: (_: Action, _input: Json): boolean => false,
+    /** dynalite throws if it is closed in the middle of a call. */
+    storeIsIdle: () => Promise.allSettled(storeCalls),
     serveSdk,
     servePresigned,
   }
@@ -102,7 +105,10 @@ export function awsGate(functions: Deployed[], doubles: { sqs: string; dynamodb:
     if (actions.some(({ allowed }) => !allowed)) return refuse('AccessDeniedException')
     if (actions.some((action) => gate.fails(action, input))) return refuse('InjectedFailure')
     const headers = Object.entries(request.headers).filter(([name]) => /^(authorization|content-type|x-amz)/.test(name))
-    return relay(target.startsWith('AmazonSQS') ? doubles.sqs : doubles.dynamodb, headers, body, response)
+    if (target.startsWith('AmazonSQS')) return relay(doubles.sqs, headers, body, response)
+    const call = relay(doubles.dynamodb, headers, body, response)
+    storeCalls.add(call)
+    return call.finally(() => storeCalls.delete(call))
   }
 
   /** moto takes the query protocol only as a POST. The XML that comes back is its own. */

@@ -171,6 +171,7 @@ export async function startLambdaHub({ env = {}, sweeps = true }: { env?: NodeJS
       stopping.abort()
       await Promise.all([...Object.values(functions).map((each) => each.stop()), triggers])
       for (const door of [sdkDoor, ...Object.values(doors)]) door.close()
+      await gate.storeIsIdle()
       await Promise.all([moto.stop(), store.stop()])
       stack.remove()
       rmSync(dir, { recursive: true, force: true })

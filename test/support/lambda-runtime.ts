@@ -21,7 +21,7 @@ const MAX_STREAMED_BYTES = 200_000_000
 const INSTANCES = 3
 
 type OnChunk = (head: Json, chunk: Uint8Array) => void
-type Instance = { worker: Worker; thaw: Int32Array }
+type Instance = { worker: Worker; thaw: Int32Array; hear?(message: Json): void }
 
 export function startFunction({ name, inputs, bundle }: Deployed, env: NodeJS.ProcessEnv) {
   const [module, exported] = inputs.handler.split('.')
@@ -57,7 +57,11 @@ export function startFunction({ name, inputs, bundle }: Deployed, env: NodeJS.Pr
       env: { ...inputs.environment.variables, ...env, AWS_LAMBDA_FUNCTION_NAME: inputs.name },
       execArgv: [],
     })
-    const instance = { worker, thaw }
+    const instance: Instance = { worker, thaw }
+    worker
+      .on('message', (message) => instance.hear?.(message))
+      .on('error', (error) => instance.hear?.({ error: error.stack }))
+      .on('exit', () => instance.hear?.({ error: 'exited' }))
     all.add(instance)
     return instance
   }
@@ -72,8 +76,7 @@ export function startFunction({ name, inputs, bundle }: Deployed, env: NodeJS.Pr
     let streamed = 0
     const outcome = new Promise<string>((resolve, reject) => {
       timer = setTimeout(() => reject(new Error('timed out')), timeoutMs)
-      worker.on('error', reject).on('exit', () => reject(new Error('exited')))
-      worker.on('message', ({ log, head, chunk, result, error }) => {
+      instance.hear = ({ log, head, chunk, result, error }) => {
         streamed += chunk?.length ?? 0
         if (log !== undefined) self.log.push(log)
         else if (streamed > MAX_STREAMED_BYTES) reject(new Error('streamed too much'))
@@ -81,7 +84,7 @@ export function startFunction({ name, inputs, bundle }: Deployed, env: NodeJS.Pr
         else if (error) reject(new Error(error))
         else if (Buffer.byteLength(result) > MAX_PAYLOAD_BYTES) reject(new Error('its reply is over the payload limit'))
         else resolve(result)
-      })
+      }
     })
     worker.postMessage({ event, deadline: Date.now() + timeoutMs, requestId: randomUUID() })
     Atomics.store(thaw, 0, 1)
@@ -96,8 +99,6 @@ export function startFunction({ name, inputs, bundle }: Deployed, env: NodeJS.Pr
       throw error
     } finally {
       clearTimeout(timer)
-      for (const each of ['error', 'exit', 'message']) worker.removeAllListeners(each)
-      worker.on('error', () => undefined)
     }
   }
 
