@@ -49,9 +49,9 @@ function cut(
   view: ObjectView,
   placement: Placement | undefined,
 ): { revision?: Revision; workloads?: DividedWorkload[]; problem?: string } {
+  if (placement?.frozen) return { problem: placement.frozen }
   if (!placement || placement.deleting) return { revision: cutRevision(deps.blobs, []) }
   if (placement.problem) return { problem: placement.problem }
-  if (placement?.frozen) return { problem: placement.frozen }
   try {
     const selected = selectObjects(view, deps.catalogOf(view), placement.resources)
     const revision = cutRevision(deps.blobs, [...selected, ...(placement.objects ?? [])])

@@ -57,7 +57,7 @@ export function whyNotDelivered({ type, applyStrategy }: Strategy): string | und
     (type === 'External' && unsupported('type', type)) ||
     (applyStrategy.type === 'ReportDiff' && unsupported('applyStrategy.type', applyStrategy.type)) ||
     (applyStrategy.whenToApply === 'IfNotDrifted' && unsupported('applyStrategy.whenToApply', 'IfNotDrifted'))
-  return cause ? `${cause}, so nothing is delivered and members keep what they have` : undefined
+  return cause ? `${cause}, so nothing is delivered or pruned` : undefined
 }
 
 /** Deleting the placement would remove objects that the user asked to leave. */
