@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest'
 import { announcer, EVENTS, NEW_EVENTS_PER_HOUR, PROMPT_REPEATS } from '../../../shared/objects/events.ts'
 import { announcePlacement } from '../../../shared/placements/placement-events.ts'
+import { summaryOf } from '../../../shared/placements/summary.ts'
 import { NO_COUNTS } from '../../../shared/placements/tally.ts'
 import { HOUR, MINUTE, SECOND } from '../../../shared/runtime/clock.ts'
 import { systemRandom as random } from '../../../shared/runtime/random.ts'
@@ -82,7 +83,8 @@ test('a placement is announced as applied for a new generation or after a failur
   )) {
     const [generation, state] = step.split(' ')
     const counts = { ...NO_COUNTS, targets: 1, [state]: 1 }
-    const summary = { generation: Number(generation), objectCount: 1, counts, failures, delays: [] }
+    const decision = { generation: Number(generation), objectCount: 1, shards: [] }
+    const summary = { ...summaryOf(decision as Json, []), counts, failures }
     announcePlacement(draft, subject('shop'), summary as Json, deps)
   }
   expect(written().map(({ reason, count }) => `${reason} ${count}`)).toEqual([
