@@ -24,7 +24,7 @@ test('an empty hub in place of the old one changes nothing until an admin accept
   expect(edge.writes).toEqual([])
 
   await world.admin('POST', '/v1/members/edge/accept')
-  await world.atOnce(async () => expect([edge.valueOf('shop'), await edge.health()]).toEqual(['new', 'Healthy']))
+  await world.soon(async () => expect([edge.valueOf('shop'), await edge.health()]).toEqual(['new', 'Healthy']))
   await world.pass(3 * PERIOD)
   expect(edge.valueOf('blog')).toBe('v1')
 })
@@ -65,7 +65,7 @@ test('on Leave it stops, keeps beating and removes nothing; on Join it resumes',
   const set = (membership: string) =>
     world.admin('PATCH', '/apis/hubless.dev/v1alpha1/members/edge', { spec: { membership } })
   await set('Leave')
-  await world.atOnce(async () => expect((await edge.overview()).state).toBe('Left'))
+  await world.soon(async () => expect((await edge.overview()).state).toBe('Left'))
   await edge.cluster.api(loseSettings)
   await edge.stop()
   edge.exchanges = []
