@@ -3,8 +3,9 @@ import { aConfigMap, aDeployment, aNamespace, aPlacement } from '../support/obje
 import { median, startBenchHub, usedBetween } from './hub-under-test.ts'
 import { simulatedMembers } from './simulated-members.ts'
 
-const ROUNDS = 3
-const SETTLE_MS = 15_000
+/** A round at 10,000 is long enough to even out the noise by itself. */
+const roundsFor = (size: number): number => (size > 1000 ? 1 : 3)
+const SETTLE_MS = 10_000
 
 /** A new placement of a namespace, a ConfigMap and a Deployment, to every member, through the real applier. */
 export async function benchFanOut(sizes = [1000, 10_000]) {
@@ -21,12 +22,13 @@ export async function benchFanOut(sizes = [1000, 10_000]) {
     const joinedMb = hub.memory().now
 
     const rounds = []
-    for (let round = 0; round < ROUNDS; round++) {
+    for (let round = 0; round < roundsFor(size); round++) {
       const name = `app-${size}-${round}`
       await hub.apply(aNamespace(name), aConfigMap(name, 'settings'), aDeployment(name, 'web'))
       const before = await hub.usage()
       const ms = await hub.timeUntilApplied(name, size, () => hub.apply(aPlacement(name)))
       rounds.push({ ms, ...usedBetween(before, await hub.usage()) })
+      if (size === sizes.at(-1) && round === roundsFor(size) - 1) break
       // Left in place, it would make every later round carry its periodic checks.
       await hub.must('DELETE', `/apis/fleet.azure.com/v1alpha1/clusterresourceplacements/${name}`)
       while ((await hub.must('GET', '/v1/placements')).items.length) await delay(1000)

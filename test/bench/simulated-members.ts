@@ -42,7 +42,7 @@ export function simulatedMembers(hub: BenchHub, { labelsOf = () => ({}), ports }
   function join(joinToken: string, index: number): Promise<void> {
     return new Promise((joined, refused) => {
       const connectHub: AgentPorts['connectHub'] = async (address, signal) => {
-        const transport = await connectHttps(address, signal)
+        const transport = await connectHttps({ ...address, ca: hub.api.ca }, signal)
         return {
           ...transport,
           send(request) {
