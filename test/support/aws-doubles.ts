@@ -10,6 +10,7 @@ import { sqsClient } from '../../infra/aws/sqs-queue.ts'
 import { tableDefinition } from '../../infra/aws/table.ts'
 import { freePort, startDaemon } from './processes.ts'
 import { programPath } from './programs.ts'
+import { startLongPolls } from './sqs-long-polls.ts'
 
 const TABLE = 'hubless'
 
@@ -55,12 +56,13 @@ export async function startMoto() {
 /** All that a child `hubless up` needs to run on the AWS adapters: add `env` to its environment. */
 export async function startAwsDoubles() {
   const moto = await startMoto()
+  const sqs = await startLongPolls(moto.endpoint)
   const store = await startDynalite()
   const settings = { visibilitySeconds: 30, maxReceives: 10 }
   return {
     env: {
       AWS_ENDPOINT_URL: moto.endpoint,
-      AWS_ENDPOINT_URL_SQS: moto.endpoint,
+      AWS_ENDPOINT_URL_SQS: sqs.endpoint,
       AWS_ENDPOINT_URL_DYNAMODB: store.endpoint,
       AWS_REGION: 'us-east-1',
       AWS_ACCESS_KEY_ID: 'test',
@@ -72,6 +74,7 @@ export async function startAwsDoubles() {
     reconcileQueueUrl: (await createFifoQueue(moto.sqs, settings)).url,
     applyQueueUrl: (await createFifoQueue(moto.sqs, settings)).url,
     async stop() {
+      sqs.stop()
       await Promise.all([moto.stop(), store.stop()])
     },
   }
