@@ -27,6 +27,11 @@ test('members get their shares as CloneSets, follow a scaling, and lose them wit
   expect(condition(await world.status(), 'Ready').status).not.toBe('True')
   await world.untilShares({ a: 3, b: 6, c: 6 }, 15)
 
+  await world.edit({ spec: { cloneSetSpec: aCloneSetSpec('web:2') } })
+  expect(condition(await world.status(), 'Ready').status).not.toBe('True')
+  await world.until(async () => expect(condition(await world.status(), 'Ready').status).toBe('True'))
+  expect(a.cloneSet().spec).toEqual({ ...aCloneSetSpec('web:2'), replicas: 3 })
+
   await world.admin('DELETE', `${FEDERATED}/web`)
   await world.until(async () => expect((await world.hub().call('GET', `${FEDERATED}/web`)).status).toBe(404))
   expect(world.shares()).toEqual({})
@@ -132,6 +137,11 @@ test.each([{ push: false }, { push: true }])(
     if (!push) await bare.stop().then(() => bare.start(bare.token))
     await world.pass(25 * SECOND)
     expect(world.shares()).toEqual({ bare: 5, b: 5 })
+
+    bare.memberFault = memberFault
+    await bare.removeKruise()
+    await world.untilShares({ b: 10 })
+    await world.until(async () => expect((await world.status()).clusters).toMatchObject([{ name: 'b' }]))
   },
 )
 

@@ -7,6 +7,7 @@ import { aFederatedCloneSet, CLONE_SETS, cloneSetController, FEDERATED, PODS, re
 import { aNamespace } from '../../support/objects.ts'
 import { startPushWorld } from '../push/world.ts'
 
+const DEFINITIONS = '/apis/apiextensions.k8s.io/v1/customresourcedefinitions'
 const DEFINITION = {
   metadata: { name: 'clonesets.apps.kruise.io' },
   spec: {
@@ -44,7 +45,8 @@ export async function startKruiseWorld() {
     const self = Object.assign(member, {
       cloneSet,
       controller: cloneSetController(site, { startMs: 3 * SECOND }),
-      installKruise: () => send('POST', '/apis/apiextensions.k8s.io/v1/customresourcedefinitions', DEFINITION),
+      installKruise: () => send('POST', DEFINITIONS, DEFINITION),
+      removeKruise: () => send('DELETE', `${DEFINITIONS}/${DEFINITION.metadata.name}`),
     })
     if (crd) await self.installKruise()
     await (push ? member.join({ labels }) : member.start(undefined, { labels }))
