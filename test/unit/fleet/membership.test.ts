@@ -1,5 +1,7 @@
 import { describe, expect, test } from 'vitest'
+import { REQUIRABLE_KINDS } from '../../../shared/members/requirable-kinds.ts'
 import { HOUR, MINUTE, SECOND } from '../../../shared/runtime/clock.ts'
+import { MAX_PROBLEM_LENGTH } from '../../../shared/wire/heartbeat.ts'
 import { decodeJoinToken, encodeJoinToken } from '../../../shared/wire/join.ts'
 import type { Json } from '../../support/api-client.ts'
 import { eventually, startFleet } from '../../support/fleet.ts'
@@ -194,10 +196,15 @@ describe('heartbeats and status', () => {
     })
     const agent = await rawAgent(fleet, 'n'.repeat(63)).join()
     await agent.renew()
-    await agent.beat({ resources })
+    const said = {
+      resources: { ...resources, available: { cpu: '1234567m', memory: '12345678901234' } },
+      kinds: REQUIRABLE_KINDS,
+      problem: { reason: 'MemberUnreachable', message: 'm'.repeat(MAX_PROBLEM_LENGTH) },
+    }
+    await agent.beat(said)
     await eventually(async () => {
       calls.length = 0
-      await agent.beat({ resources })
+      await agent.beat(said)
       expect(calls).toEqual([expect.stringMatching(/^update leases#/)])
     })
     const lease = await table.get({ pk: calls[0].split(' ')[1], sk: agent.id.uid })

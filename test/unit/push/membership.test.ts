@@ -20,7 +20,11 @@ test('the credential is sealed off the log, and is in no reply, status or log li
   const edge = world.member('edge')
   const reply = await edge.register({ labels: { env: 'prod' } })
   await edge.untilHealth('Healthy')
-  expect(await edge.overview()).toMatchObject({ labels: { env: 'prod' }, resources: { nodes: 2 }, warnings: [] })
+  expect(await edge.overview()).toMatchObject({
+    labels: { env: 'prod' },
+    resources: { nodes: 2, available: { cpu: '7600m' } },
+    warnings: [],
+  })
   edge.memberFault = refused
   await edge.untilHealth('MemberUnreachable')
 
