@@ -55,7 +55,7 @@ export const MEMBER_ACTIONS = {
   },
   cordon: (member: Member): Member => withSpec(member, { cordoned: true }),
   drain: (member: Member): Member => withSpec(member, { cordoned: true, draining: true }),
-  uncordon: ({ spec: { cordoned, draining, ...spec }, ...member }: Member): Member => ({ ...member, spec }),
+  uncordon: ({ spec: { cordoned, draining, evacuate, ...spec }, ...member }: Member): Member => ({ ...member, spec }),
 }
 
 export async function actOnMember(

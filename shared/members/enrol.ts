@@ -12,6 +12,7 @@ import {
   MEMBERS,
   type Member,
   memberSpec,
+  revoked,
   stateOf,
 } from './member.ts'
 
@@ -33,20 +34,21 @@ function checkNameIsFree(member: Member, request: Entrant, grant: Grant): void {
     )
   }
   // Otherwise a revoked agent that still has a many-use token would let itself back in.
-  if (enrolment?.revokedAt && grant.issuedAt < enrolment.revokedAt && !enrolment.replaceable) {
+  if (enrolment?.revokedAt && grant.issuedAt < enrolment.revokedAt && enrolment.clusterUid === request.clusterUid) {
     throw forbidden(`the member "${name}" was revoked after this join token was issued: it needs a new token`)
   }
 }
 
-/** Two members on one cluster would prune each other's objects. */
-function checkClusterIsFree(draft: Draft, { name, clusterUid }: Entrant): void {
-  const twin = listMembers(draft).find(
-    (member) =>
-      member.status?.enrolment?.clusterUid === clusterUid &&
-      member.metadata.name !== name &&
-      stateOf(member) !== 'Left',
-  )?.metadata.name
-  if (twin) throw conflict(`this cluster has already joined as "${twin}"; \`hubless leave ${twin}\` frees it`)
+/** Two members on one cluster would prune each other's objects. One that has left is revoked, so that it cannot return. */
+function claimCluster(draft: Draft, { name, clusterUid }: Entrant, now: number): void {
+  for (const member of listMembers(draft)) {
+    const twin = member.metadata.name
+    const enrolment = member.status?.enrolment
+    if (enrolment?.clusterUid !== clusterUid || twin === name) continue
+    if (stateOf(member) !== 'Left')
+      throw conflict(`this cluster has already joined as "${twin}"; \`hubless leave ${twin}\` frees it`)
+    if (!enrolment.revokedAt) draft.put(MEMBERS, revoked(member, now))
+  }
 }
 
 const newMember = ({ name, heartbeatSeconds }: Entrant, now: number, uid: string): Member => ({
@@ -75,14 +77,16 @@ export function enrolCluster(draft: Draft, request: Entrant, grant: Grant, fresh
   const existing = getMember(draft, request.name)
   const before = existing?.status?.enrolment
   if (existing) checkNameIsFree(existing, request, grant)
-  checkClusterIsFree(draft, request)
+  claimCluster(draft, request, fresh.now)
 
   const member = existing ?? newMember(request, fresh.now, fresh.uid)
   // An agent has a say in its labels once, and never against an admin's.
   const labels = { ...(before ? {} : request.labels), ...member.metadata.labels, ...grant.memberLabels }
+  // A new agent changes nothing about the cluster, and placements act on what is known of it.
+  const { kinds, resources } = (before?.clusterUid === clusterUid && member.status) || {}
   return draft.put(MEMBERS, {
     ...member,
     metadata: { ...member.metadata, labels: Object.keys(labels).length ? labels : undefined },
-    status: { enrolment: { clusterUid, publicKey, push, enrolledAt: timestamp(fresh.now) } },
+    status: { kinds, resources, enrolment: { clusterUid, publicKey, push, enrolledAt: timestamp(fresh.now) } },
   }) as Member
 }

@@ -20,6 +20,8 @@ import {
 } from './member.ts'
 
 const MAX_NAME_LENGTH = 63
+/** A member's credential can write these to the log, which every function replays. */
+const MAX_COMPANION_CHARACTERS = 4096
 
 /** Only the hub's clock counts, so an entry that says anything new is dated now. */
 const stampCompanions = (
@@ -46,6 +48,10 @@ export function admitMember(object: KubeObject, { previous, now, subresource }: 
 
   // The rest of the status is the hub's own word, and holds the enrolled key.
   if (subresource === 'status') {
+    if (JSON.stringify(member.status?.companionAgents ?? []).length > MAX_COMPANION_CHARACTERS) {
+      const message = `the networking agents' entries must be at most ${MAX_COMPANION_CHARACTERS} characters as JSON`
+      throw invalid({ kind: member.kind, name }, [{ field: 'status.agentStatus', message }])
+    }
     return withStatus(stored, { companionAgents: stampCompanions(member.status?.companionAgents, stored, now) })
   }
   const sameUser = isDeepStrictEqual(userOf(identityOfMember(member)), userOf(identityOfMember(stored)))

@@ -138,5 +138,7 @@ export function userOf({ kind, name, namespace = '' }: Identity): { username: st
 
 export function revoked(member: Member, now: number): Member {
   const current = member.status?.enrolment
-  return current ? withStatus(member, { enrolment: { ...current, revokedAt: new Date(now).toISOString() } }) : member
+  return current
+    ? withStatus(member, { enrolment: { ...current, replaceable: undefined, revokedAt: new Date(now).toISOString() } })
+    : member
 }

@@ -20,6 +20,9 @@ export function overviewOfMember(member: Member): MemberOverview {
             `it is ${spec.draining ? 'set to drain' : 'cordoned'}, and takes nothing new until \`hubless uncordon ${metadata.name}\``,
           ]
         : []),
+      ...(spec.evacuate
+        ? [`its workloads are being removed; \`hubless uncordon ${metadata.name}\` brings them back`]
+        : []),
       ...(leaving?.status === 'Unknown' ? [leaving.message] : []),
       ...(clock?.status === 'False' ? [clock.message] : []),
     ],

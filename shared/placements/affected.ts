@@ -24,7 +24,9 @@ export function affectedPlacements({ dialects, catalogOf }: Deps, view: ObjectVi
     const { collection, after, author } = change
     const subject = subjectOf(change)
     if (sourceOf(dialects, collection)) {
-      if (author !== HUB_AUTHOR || !after) affected.add(placementName(collection, subject))
+      // The hub writes only status, unless it is deleting the placement along with its namespace.
+      const isDeletion = !after || after.metadata.deletionTimestamp !== change.before?.metadata.deletionTimestamp
+      if (author !== HUB_AUTHOR || isDeletion) affected.add(placementName(collection, subject))
     } else if (isCargo(catalogOf(view), collection, subject)) {
       const { namespace, name } = subject.metadata
       // A Namespace that is gone, or has other labels by now, is a change of its own.

@@ -46,7 +46,7 @@ function suspectsOf({ dialects, clock }: Deps, view: ObjectView, changes: Concer
     const keepsMisfits = policy.sticky === true || policy.division !== undefined
     const hasSilentPicks = policy.failover !== undefined
     const shifts = all.filter((shift) => {
-      const isAssigned = keepsMisfits || fits(policy, shift, now)
+      const isAssigned = keepsMisfits || shift.sides.some(({ leaving }) => leaving) || fits(policy, shift, now)
       return matters(policy, shift, { isShort: true, hasSilentPicks, isAssigned, now })
     })
     return shifts.length ? [{ placement, shifts }] : []

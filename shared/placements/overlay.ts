@@ -2,8 +2,8 @@ import type { KubeObject } from '../kube/object.ts'
 import { mapParallel } from '../runtime/parallel.ts'
 import type { Workspace } from '../workspace.ts'
 import { readActivity } from './activity.ts'
-import { type PlacementSource, placementName } from './dialect.ts'
-import { type PresentState, readPresentState } from './present-state.ts'
+import { findPlacement, type PlacementSource, placementName } from './dialect.ts'
+import { type PresentState, readPresentState, readQuietState } from './present-state.ts'
 import { readReports } from './reports.ts'
 import { selectedRefOf } from './select.ts'
 import { STORED_LIST_LENGTH, type Summary, withFailures } from './summary.ts'
@@ -51,7 +51,8 @@ export async function withWholeStatus(
     const isQuiet = isNewest && !activities[at]?.busy && !activities[at]?.error
     if (isQuiet && source.longestList(object) < STORED_LIST_LENGTH) return object
 
-    const present = await readPresentState(ws, names[at] as string)
+    const defined = findPlacement(ws.dialects, view, names[at] as string)
+    const present = await (isQuiet && defined ? readQuietState(ws, defined) : readPresentState(ws, names[at] as string))
     // A watch also replays earlier generations, of which the present says nothing.
     if (!present || present.summary.placementUid !== uid || present.summary.generation !== generation) return object
     return { ...object, status: source.status(object, await withWholeLists(ws, present), ws.clock.now()) }

@@ -33,3 +33,14 @@ export async function readPresentState(ws: Workspace, name: string): Promise<Pre
   const summary = { ...summaryOf(decision, past.states), error: activity?.error }
   return { defined, summary, plans, states: past.states, revision, schedule, current: !isNews && !summary.settling }
 }
+
+/** The same for a small placement on which the hub has no work in hand, without scheduling it again. */
+export async function readQuietState(ws: Workspace, defined: Defined): Promise<PresentState | undefined> {
+  const { name, uid } = defined.placement
+  const { decision, plans, states } = await readPast(ws, name)
+  const isSmall =
+    decision?.placementUid === uid && plans.length <= 1 && decision.objectCount === decision.firstObjects.length
+  if (!isSmall) return readPresentState(ws, name)
+  const summary = summaryOf(decision, states)
+  return { defined, summary, plans, states, current: !summary.settling }
+}

@@ -41,6 +41,7 @@ export const httpsDialer = (network: Network = systemNetwork({ allowLoopback: fa
 
 /** A refusal goes into a status, and a proxy's may quote the request's headers. */
 function withoutToken(reply: JsonReply, token: string): JsonReply {
+  if (typeof reply.body === 'string') return { ...reply, body: reply.body.replaceAll(token, '***') }
   if (typeof reply.body !== 'object' || !refusalOf(reply).includes(token)) return reply
   return { ...reply, body: { ...reply.body, message: refusalOf(reply).replaceAll(token, '***') } }
 }

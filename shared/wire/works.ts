@@ -17,7 +17,7 @@ export const MAX_OBSERVED_BYTES = 32 * 1024
 
 /** Opaque: it is keyed, so that it gives nothing of a Secret away. */
 export const blobHash = z.string().regex(/^[\w-]{22}$/)
-export const workName = z.string().min(1).max(600)
+export const workName = z.string().regex(/^[!-~]{1,600}$/, 'must be 1 to 600 printable ASCII characters')
 
 export const objectRef = z.object({
   apiVersion: z.string().max(320),

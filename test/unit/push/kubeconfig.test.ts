@@ -69,6 +69,13 @@ test('a redirect is not followed', async () => {
   expect(requests).toHaveLength(1)
 })
 
+test('a page of text that quotes the token is shown without it', async () => {
+  const { url, caPem } = await httpsServer(({ headers }, response) =>
+    response.writeHead(401).end(`bad ${headers.authorization}`),
+  )
+  expect(await knockAt(url, caPem)).toMatch(/bad Bearer \*\*\*$/)
+})
+
 test('a refusal that quotes the token is shown without it', async () => {
   const { url, caPem } = await httpsServer(({ headers }, response) =>
     response
