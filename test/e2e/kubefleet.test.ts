@@ -73,7 +73,10 @@ for (const [name, node] of [['running', 'node-1'], ['waiting'], ['done', 'node-2
   const pod = aPod('default', name, { cpu: '1500m', memory: '10Gi' }, node)
   expect((await real.request('POST', '/api/v1/namespaces/default/pods', pod)).status).toBe(201)
 }
-await real.request('PATCH', '/api/v1/namespaces/default/pods/done/status', { status: { phase: 'Succeeded' } })
+// The stand-in kubelet must have had its say, or it would start the pod again.
+const done = '/api/v1/namespaces/default/pods/done'
+await eventually(async () => expect((await real.get(done)).status.phase).toBe('Running'))
+expect((await real.request('PATCH', `${done}/status`, { status: { phase: 'Succeeded' } })).status).toBe(200)
 const agent = spawnHubless([
   'agent',
   '--join',
