@@ -35,7 +35,12 @@ test('sends and returns raw JSON over one connection, for DELETE too', async () 
   const connection = loadConnection({ kubeconfig: write(configFor(server)) })
   const body = { ingress: [{ from: ['é'] }], default: 1 }
   for (const method of ['PATCH', 'DELETE']) {
-    expect(await connection.request({ method, path: '/', body })).toEqual({ status: 429, body, retryAfterSeconds: 3 })
+    expect(await connection.request({ method, path: '/', body })).toEqual({
+      status: 429,
+      body,
+      retryAfterSeconds: 3,
+      date: expect.stringMatching(/ GMT$/),
+    })
   }
   expect(server.requests[0].headers.authorization).toBe('Bearer secret')
   expect(server.requests[1].socket).toBe(server.requests[0].socket)
@@ -53,7 +58,7 @@ test('a connection that the server dropped while idle costs no error', async () 
   )
   const connection = loadConnection({ kubeconfig: write(configFor(server)) })
   await connection.request(GET)
-  expect(await connection.request(GET)).toEqual({ status: 200, body: 'ok' })
+  expect(await connection.request(GET)).toEqual({ status: 200, body: 'ok', date: expect.any(String) })
 })
 
 test('a server under another CA gets no request, and is unreachable', async () => {

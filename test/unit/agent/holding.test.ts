@@ -71,7 +71,8 @@ test('on Leave it stops, keeps beating and removes nothing; on Join it resumes',
   edge.exchanges = []
   await edge.start(edge.token)
   await world.pass(2 * PERIOD + SECOND)
-  expect(edge.sent('/v1/heartbeat').map(({ body }) => body.left)).toEqual([true, true, true])
+  // The second comes at once, to answer which kinds the member serves.
+  expect(edge.sent('/v1/heartbeat').map(({ body }) => body.left)).toEqual([true, true, true, true])
   expect(edge.writes).toEqual([])
 
   await set('Join')
