@@ -169,7 +169,8 @@ export async function startLambdaHub({ env = {}, sweeps = true }: { env?: NodeJS
       else process.env.NODE_EXTRA_CA_CERTS = trustedBefore
       api.close()
       stopping.abort()
-      await Promise.all([...Object.values(functions).map((each) => each.stop()), triggers])
+      for (const each of Object.values(functions)) each.stop()
+      await triggers
       for (const door of [sdkDoor, ...Object.values(doors)]) door.close()
       await gate.storeIsIdle()
       await Promise.all([moto.stop(), store.stop()])

@@ -2,8 +2,9 @@
 import { randomUUID } from 'node:crypto'
 import type { IncomingMessage, ServerResponse } from 'node:http'
 import { join } from 'node:path'
+import { createInterface } from 'node:readline'
 import { buffer } from 'node:stream/consumers'
-import { Worker } from 'node:worker_threads'
+import { fileURLToPath } from 'node:url'
 import {
   DeleteMessageBatchCommand,
   GetQueueAttributesCommand,
@@ -13,21 +14,59 @@ import {
 } from '@aws-sdk/client-sqs'
 import pLimit from 'p-limit'
 import type { Json } from './api-client.ts'
+import { spawnTethered } from './processes.ts'
 import type { Deployed } from './sst-stack.ts'
 
 const MAX_PAYLOAD_BYTES = 6 * 1024 * 1024
 const MAX_STREAMED_BYTES = 200_000_000
 /** Fewer than Lambda would start, to spare the machine. Watches never wait for an instance. */
-const INSTANCES = 3
+const INSTANCES = 2
+const INSTANCE = fileURLToPath(new URL('lambda-instance.mjs', import.meta.url))
 
 type OnChunk = (head: Json, chunk: Uint8Array) => void
-type Instance = { worker: Worker; thaw: Int32Array; hear?(message: Json): void }
 
-export function startFunction({ name, inputs, bundle }: Deployed, env: NodeJS.ProcessEnv) {
+function startInstance({ inputs, bundle }: Deployed, env: NodeJS.ProcessEnv, log: string[]) {
   const [module, exported] = inputs.handler.split('.')
+  const child = spawnTethered(process.execPath, [INSTANCE, join(bundle, `${module}.mjs`), exported], {
+    env: { PATH: process.env.PATH, ...inputs.environment.variables, ...env, AWS_LAMBDA_FUNCTION_NAME: inputs.name },
+  })
+  child.stdin.on('error', () => undefined)
+  createInterface({ input: child.stderr }).on('line', (line) => log.push(line))
+  const lines = createInterface({ input: child.stdout })[Symbol.asyncIterator]()
+
+  async function outcome(onChunk?: OnChunk): Promise<Json> {
+    for (let streamed = 0; streamed <= MAX_STREAMED_BYTES; ) {
+      const { value, done } = await lines.next()
+      if (done) throw new Error(`it timed out or crashed; its log ends with:\n${log.slice(-5).join('\n')}`)
+      const { head, chunk, result, error } = JSON.parse(value)
+      if (error) throw new Error(error)
+      if (result && Buffer.byteLength(result) > MAX_PAYLOAD_BYTES) break
+      if (result) return JSON.parse(result)
+      streamed += Buffer.byteLength(chunk, 'base64')
+      onChunk?.(head, Buffer.from(chunk, 'base64'))
+    }
+    throw new Error('its reply is over the payload limit')
+  }
+
+  const kill = () => void child.kill('SIGKILL')
+  const loaded = outcome()
+  return {
+    kill,
+    /** As on Lambda, loading the bundle does not count towards the timeout. */
+    async invoke(event: unknown, timeoutMs: number, onChunk?: OnChunk) {
+      await loaded
+      const timer = setTimeout(kill, timeoutMs)
+      child.stdin.write(`${JSON.stringify({ event, deadline: Date.now() + timeoutMs, requestId: randomUUID() })}\n`)
+      return outcome(onChunk).finally(() => clearTimeout(timer))
+    },
+  }
+}
+
+export function startFunction(deployed: Deployed, env: NodeJS.ProcessEnv) {
+  const { name, inputs } = deployed
   const limit = pLimit(name === 'watch' ? inputs.reservedConcurrentExecutions : INSTANCES)
-  const all = new Set<Instance>()
-  let idle: Instance[] = []
+  const all: ReturnType<typeof startInstance>[] = []
+  const idle: typeof all = []
   let stopped = false
   const self = {
     /** A test may shorten it. */
@@ -36,69 +75,26 @@ export function startFunction({ name, inputs, bundle }: Deployed, env: NodeJS.Pr
     log: [] as string[],
     /** What Lambda would count as errors: throws, crashes, timeouts and payloads over its limits. */
     failures: [] as string[],
-    invoke: (event: unknown, onChunk?: OnChunk): Promise<Json> => limit(run, JSON.stringify(event), onChunk),
-    /** The next event meets a cold start. */
-    async chill() {
-      const cold = [...all]
-      all.clear()
-      idle = []
-      await Promise.all(cold.map(({ worker }) => worker.terminate()))
-    },
+    invoke: (event: unknown, onChunk?: OnChunk): Promise<Json> => limit(run, event, onChunk),
     stop() {
       stopped = true
-      return self.chill()
+      for (const instance of all) instance.kill()
     },
   }
 
-  function coldStart(): Instance {
-    const thaw = new Int32Array(new SharedArrayBuffer(4))
-    const worker = new Worker(new URL('lambda-worker.mjs', import.meta.url), {
-      workerData: { file: join(bundle, `${module}.mjs`), exported, thaw },
-      env: { ...inputs.environment.variables, ...env, AWS_LAMBDA_FUNCTION_NAME: inputs.name },
-      execArgv: [],
-    })
-    const instance: Instance = { worker, thaw }
-    worker
-      .on('message', (message) => instance.hear?.(message))
-      .on('error', (error) => instance.hear?.({ error: error.stack }))
-      .on('exit', () => instance.hear?.({ error: 'exited' }))
-    all.add(instance)
-    return instance
-  }
-
-  async function run(event: string, onChunk?: OnChunk): Promise<Json> {
+  async function run(event: unknown, onChunk?: OnChunk): Promise<Json> {
     if (stopped) throw new Error(`${name} has stopped`)
     self.invocations++
-    const instance = idle.pop() ?? coldStart()
-    const { worker, thaw } = instance
-    const timeoutMs = self.timeoutSeconds * 1000
-    let timer: NodeJS.Timeout | undefined
-    let streamed = 0
-    const outcome = new Promise<string>((resolve, reject) => {
-      timer = setTimeout(() => reject(new Error('timed out')), timeoutMs)
-      instance.hear = ({ log, head, chunk, result, error }) => {
-        streamed += chunk?.length ?? 0
-        if (log !== undefined) self.log.push(log)
-        else if (streamed > MAX_STREAMED_BYTES) reject(new Error('streamed too much'))
-        else if (chunk) onChunk?.(head, chunk)
-        else if (error) reject(new Error(error))
-        else if (Buffer.byteLength(result) > MAX_PAYLOAD_BYTES) reject(new Error('its reply is over the payload limit'))
-        else resolve(result)
-      }
-    })
-    worker.postMessage({ event, deadline: Date.now() + timeoutMs, requestId: randomUUID() })
-    Atomics.store(thaw, 0, 1)
-    Atomics.notify(thaw, 0)
+    const instance = idle.pop() ?? startInstance(deployed, env, self.log)
+    if (!all.includes(instance)) all.push(instance)
     try {
-      const result = JSON.parse(await outcome)
-      if (all.has(instance)) idle.push(instance)
+      const result = await instance.invoke(event, self.timeoutSeconds * 1000, onChunk)
+      idle.push(instance)
       return result
     } catch (error) {
-      if (all.delete(instance)) self.failures.push(`${name}: ${(error as Error).message}`)
-      void worker.terminate()
+      if (!stopped) self.failures.push(`${name}: ${(error as Error).message}`)
+      instance.kill()
       throw error
-    } finally {
-      clearTimeout(timer)
     }
   }
 
