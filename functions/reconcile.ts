@@ -28,7 +28,7 @@ function runPass(ws: Workspace, each: Task, deadline: number): Promise<Outcome> 
     case 'housekeeping':
       return keepHouse(ws, deadline)
     case 'collect':
-      return collectBlobs(ws)
+      return collectBlobs(ws, deadline)
   }
 }
 

@@ -24,8 +24,11 @@ export type Blobs = {
   get(address: string): Promise<string>
   /** The parsed text, shared between callers. */
   read<T>(address: string): Promise<T>
-  /** Deletes what is outside `reachable` and has been untouched for a day. */
-  collect(reachable: ReadonlySet<string>): Promise<void>
+  /**
+   * Deletes what is outside `reachable` and has been untouched for a day. Past the deadline it stops after the
+   * partition in hand and returns false; the next call goes on from there.
+   */
+  collect(reachable: ReadonlySet<string>, deadline?: number): Promise<boolean>
 }
 
 type Deps = { store: Store; cipher: Cipher; clock: Clock; random: Random }
@@ -116,8 +119,13 @@ export function openBlobs({ store, cipher, clock, random }: Deps, workspace: str
       blob.parsed ??= JSON.parse(blob.text)
       return blob.parsed as T
     },
-    async collect(reachable) {
-      for (let index = 0; index < PARTITIONS; index++) await collectPartition(partition(index), reachable)
+    async collect(reachable, deadline = Infinity) {
+      const cursorKey = { pk: `cursor#${workspace}`, sk: 'collected' }
+      let next = Number((await store.get(cursorKey))?.next ?? 0)
+      do await collectPartition(partition(next++), reachable)
+      while (next < PARTITIONS && clock.now() < deadline)
+      await store.put({ ...cursorKey, next: next % PARTITIONS })
+      return next === PARTITIONS
     },
   }
 }

@@ -25,9 +25,12 @@ async function reachableBlobs(ws: Workspace): Promise<Set<string>> {
   }
 
   const reachable = new Set([...plans, ...contents])
+  let walked: string | undefined
   for (const content of contents) {
     const { revision } = await blobs.read<WorkContent>(content)
-    for (const address of await blobsBeyond(storedNodes(blobs), revision)) reachable.add(address)
+    // Members with different replica counts share nearly all of a tree, so only the difference is walked.
+    for (const address of await blobsBeyond(storedNodes(blobs), revision, walked)) reachable.add(address)
+    walked = revision
   }
   for (const pk of [logPartition(workspace), ...objectPartitions(workspace)]) {
     for await (const items of queryPages(store, { pk })) {
@@ -37,7 +40,7 @@ async function reachableBlobs(ws: Workspace): Promise<Set<string>> {
   return reachable
 }
 
-export async function collectBlobs(ws: Workspace): Promise<Outcome> {
-  await ws.blobs.collect(await reachableBlobs(ws))
-  return { timer: ws.clock.now() + DAY }
+export async function collectBlobs(ws: Workspace, deadline: number): Promise<Outcome> {
+  const finished = await ws.blobs.collect(await reachableBlobs(ws), deadline)
+  return { unfinished: !finished, timer: ws.clock.now() + DAY }
 }

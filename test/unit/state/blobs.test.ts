@@ -46,6 +46,15 @@ test('a blob touched while the collector runs survives whole', async () => {
   expect(await instance().blobs.get(address)).toBe(text)
 })
 
+test('a collection that keeps meeting its deadline still gets through every blob', async () => {
+  const state = testState()
+  for (let at = 0; at < 50; at++) await state.instance().blobs.put(String(at))
+  state.clock.skip(2 * DAY)
+  let turns = 1
+  while (!(await state.instance().blobs.collect(new Set(), 0))) turns++
+  expect([turns, await itemCount(state)]).toEqual([16, 0])
+})
+
 test('the chunks of an upload that died are collected', async () => {
   const state = testState()
   const dying = intercepted(state.table, (_, item) => 'upload' in item && Promise.reject(new Error('killed')))
