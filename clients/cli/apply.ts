@@ -6,6 +6,7 @@ import { parseSeconds } from '../agent/options.ts'
 import { connectHub, type HubClient, type HubOptions, hubCommand, print, progress } from './hub-client.ts'
 import { readManifestFiles } from './manifest-files.ts'
 import { type Waiting, waitForPlacements } from './placements.ts'
+import { printable } from './text.ts'
 
 /** Leaves room for the rest of the request. */
 const PART_BYTES = MAX_BODY_BYTES - 4096
@@ -60,6 +61,9 @@ async function run(flags: Flags): Promise<void> {
   const objects = await readManifestFiles(flags.filename, flags.recursive ?? false)
   const hub = connectHub(flags)
   const reply = await applyObjects(hub, objects, flags)
+  for (const { ref, warnings = [] } of reply.objects) {
+    for (const warning of warnings) console.error(printable(`warning: ${describeRef(ref)}: ${warning}`))
+  }
   const outcomes = reply.objects
     .map(({ ref, outcome }) => `${describeRef(ref)} ${outcome}${flags.dryRun ? ' (dry run)' : ''}`)
     .join('\n')

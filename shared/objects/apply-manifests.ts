@@ -9,7 +9,7 @@ import { methodNotAllowed } from './refusals.ts'
 import { createObject, patchObject } from './write.ts'
 import type { Writer } from './writer.ts'
 
-export type Applied = { ref: ObjectRef; outcome: 'created' | 'configured' | 'unchanged' }
+export type Applied = { ref: ObjectRef; outcome: 'created' | 'configured' | 'unchanged'; warnings?: string[] }
 export type ApplyOptions = { force?: boolean; defaultNamespace?: string }
 
 export const SYSTEM_NAMESPACES = ['default', 'kube-system', 'kube-public', 'kube-node-lease']
@@ -61,8 +61,11 @@ export function applyManifests(
     const before = findStored(draft, kind, namespace, name)
     const verb = before ? 'patch' : 'create'
     if (!verbsOf(kind).includes(verb)) throw methodNotAllowed(`${resourceName(kind)} does not support ${verb}`)
-    const after = patchObject(writer, kind, namespace, name, { type: 'apply', body: object, force })
-    return { ref, outcome: before ? (after === before ? 'unchanged' : 'configured') : 'created' }
+    const warnings: string[] = []
+    const warn = (message: string): void => void warnings.push(message)
+    const after = patchObject(writer, kind, namespace, name, { type: 'apply', body: object, force }, { warn })
+    const outcome = before ? (after === before ? 'unchanged' : 'configured') : 'created'
+    return warnings.length ? { ref, outcome, warnings } : { ref, outcome }
   }
 
   const refs = manifests.map((manifest, at): ObjectRef => {

@@ -159,7 +159,13 @@ export const applyRequest = z.strictObject({
 export type ApplyRequest = z.infer<typeof applyRequest>
 
 export const applyReply = z.object({
-  objects: z.array(z.object({ ref: objectRef, outcome: z.enum(['created', 'configured', 'unchanged']) })),
+  objects: z.array(
+    z.object({
+      ref: objectRef,
+      outcome: z.enum(['created', 'configured', 'unchanged']),
+      warnings: z.array(z.string()).optional(),
+    }),
+  ),
   /** The placements among the objects, and those that select any of them. */
   placements: z.array(z.string()),
 })

@@ -53,7 +53,7 @@ export type Membership = z.infer<typeof membership>
 
 export const doorbellAddress = z.object({
   /**
-   * `hub`: `GET url?after=SEQUENCE` with the member's credential. `url` may be relative to the hub.
+   * `hub`: `GET url?after=SEQUENCE[&waitMs=N]` with the member's credential. `url` may be relative to the hub.
    * `sqs`: `GET url`, a presigned ReceiveMessage, with no credential. Each message is a `sqsRing`.
    */
   protocol: z.string(),
