@@ -33,7 +33,9 @@ test('a probe that finds nothing new writes only the lease; one that finds a wor
   edge.writes = []
   await world.pass(3 * PERIOD)
   expect([put.mock.calls, edge.writes]).toEqual([[], []])
-  expect(update.mock.calls.map(([{ pk }]) => pk.split('#')[0])).toEqual(Array(6).fill('leases'))
+  const written = update.mock.calls.map(([{ pk }]) => pk.split('#')[0])
+  // `hub` is the sweep's own.
+  expect(written.filter((kind) => kind !== 'hub')).toEqual(Array(6).fill('leases'))
 
   Object.assign(edge.cluster.objects().find(({ kind }) => kind === 'Deployment') ?? {}, { status: {} })
   await world.pass(2 * PERIOD)
