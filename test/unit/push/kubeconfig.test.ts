@@ -73,7 +73,9 @@ test('a page of text that quotes the token is shown without it', async () => {
   const { url, caPem } = await httpsServer(({ headers }, response) =>
     response.writeHead(401).end(`bad ${headers.authorization}`),
   )
-  expect(await knockAt(url, caPem)).toMatch(/bad Bearer \*\*\*$/)
+  const line = httpsDialer(systemNetwork({ allowLoopback: true })).dial({ server: url, ca: caPem, token: TOKEN })
+  onTestFinished(line.close)
+  expect(await line.request({ method: 'GET', path: '/api' })).toMatchObject({ status: 401, body: 'bad Bearer ***' })
 })
 
 test('a refusal that quotes the token is shown without it', async () => {
