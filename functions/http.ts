@@ -5,7 +5,8 @@ import type { BlankEnv } from 'hono/types'
 import type { ContentfulStatusCode } from 'hono/utils/http-status'
 import type * as z from 'zod'
 import { parseOrRefuse, StatusError, tooLarge, unauthorized } from '../shared/kube/errors.ts'
-import { parseBody } from '../shared/kube/manifests.ts'
+import { jsonDocuments } from '../shared/kube/syntax/json-documents.ts'
+import { onlyDocument } from '../shared/kube/syntax/source.ts'
 import { withFields } from '../shared/runtime/logger.ts'
 import { parseRateLimits } from '../shared/runtime/rate-limits.ts'
 import { MAX_BODY_BYTES } from '../shared/wire/admin.ts'
@@ -95,4 +96,4 @@ export function bearerOf(c: Context): string {
 }
 
 export const readBody = async <T>(c: Context, schema: z.ZodType<T>, kind: string): Promise<T> =>
-  parseOrRefuse(schema, parseBody(await c.req.text(), 'json'), { kind })
+  parseOrRefuse(schema, onlyDocument(await c.req.text(), jsonDocuments), { kind })

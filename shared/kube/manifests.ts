@@ -1,14 +1,12 @@
-import { badRequest } from './errors.ts'
 import { isRecord, type KubeObject } from './object.ts'
 import { type Document, Unreadable } from './syntax/document.ts'
 import { jsonDocuments, NotJson } from './syntax/json-documents.ts'
+import { naming, onlyDocument, withoutBom } from './syntax/source.ts'
 import { yamlDocuments } from './syntax/yaml-documents.ts'
 
 export { MAX_NESTING } from './json.ts'
 
 type Fields = Record<string, unknown>
-
-const withoutBom = (text: string): string => text.replace(/^\uFEFF/, '')
 
 /** As in kubectl, a text that starts with a brace is JSON, unless only YAML can read it. */
 function jsonOrYamlDocuments(text: string): Document[] {
@@ -25,23 +23,9 @@ function jsonOrYamlDocuments(text: string): Document[] {
   }
 }
 
-function naming<T>(sourceName: string, read: () => T): T {
-  try {
-    return read()
-  } catch (error) {
-    throw error instanceof Unreadable ? badRequest(`${sourceName}, line ${error.line}: ${error.message}`) : error
-  }
-}
-
 /** The one document of a request body. The caller limits its size. */
-export function parseBody(text: string, format: 'json' | 'yaml'): unknown {
-  return naming('request body', () => {
-    const [first, second] = (format === 'json' ? jsonDocuments : jsonOrYamlDocuments)(withoutBom(text))
-    if (!first) throw badRequest('the request body is empty')
-    if (second) throw new Unreadable(second.line, 'a second document starts here, but a request takes one')
-    return first.value
-  })
-}
+export const parseBody = (text: string, format: 'json' | 'yaml'): unknown =>
+  onlyDocument(text, format === 'json' ? jsonDocuments : jsonOrYamlDocuments)
 
 /** The objects in a YAML or JSON file, with lists flattened. */
 export function readManifests(text: string, sourceName: string): KubeObject[] {

@@ -3,6 +3,7 @@ import { expect, test } from 'vitest'
 import { SHARD_MEMBERS } from '../../../shared/placements/plan.ts'
 import { DAY, HOUR } from '../../../shared/runtime/clock.ts'
 import { queryAll, type Store } from '../../../shared/state/store.ts'
+import { DUE_SHARDS } from '../../../shared/state/tasks.ts'
 import type { Json } from '../../support/api-client.ts'
 import { eventually, startFleet } from '../../support/fleet.ts'
 import { aConfigMap, aNamespace, aPlacement, conditionIn, PLACEMENTS } from '../../support/objects.ts'
@@ -10,6 +11,11 @@ import { rawAgent } from '../../support/raw-agent.ts'
 import { intercepted, skippingClock, testStore } from '../../support/state.ts'
 
 const configMaps = (count: number) => Array.from({ length: count }, (_, at) => aConfigMap('shop', `c${at}`))
+const untilIdle = (table: Store, until = 0) =>
+  eventually(async () => {
+    const pages = await Promise.all(Array.from({ length: DUE_SHARDS }, (_, shard) => table.due(shard, until)))
+    expect(pages.flatMap(({ items }) => items)).toEqual([])
+  })
 const firstWork = (agent: ReturnType<typeof rawAgent>, unlike?: Json) =>
   eventually(async () => {
     const reply = await agent.works({ have: unlike && { [unlike.name]: unlike.revision } })
@@ -147,11 +153,7 @@ test.each(Array.from({ length: 15 }, (_, at) => 2 * at + 1))(
     const agent = await rawAgent(first, 'a').join()
     await first.apply(aNamespace('shop'), aConfigMap('shop', 'c'), aPlacement('shop'))
     const before = await firstWork(agent)
-    await eventually(async () =>
-      expect(
-        (await Promise.all([0, 1, 2, 3, 4, 5, 6, 7].map((shard) => table.due(shard, 0)))).flatMap(({ items }) => items),
-      ).toEqual([]),
-    )
+    await untilIdle(table)
     const { sequence } = await agent.works()
 
     left = writes
@@ -201,15 +203,18 @@ test('after days, a hub keeps what is in use and has dropped the rest', async ()
     )
   const blobsBefore = (await itemsOf('blobs')).length
 
-  await eventually(async () => {
+  await member.stop()
+  // No pass may be under way at a skip: for it, a day would go by between two of its writes.
+  for (let day = 0; day < 4; day++) {
+    await untilIdle(table)
     clock.skip(DAY + HOUR)
     await fleet.sweep()
-    expect(await counts()).toEqual({ works: 1, reports: 1, shards: 1, decisions: 1 })
-    expect((await itemsOf('log')).length).toBeLessThan(3)
-    expect((await itemsOf('blobs')).length).toBeLessThan(blobsBefore / 2)
-  })
+    await untilIdle(table, clock.now())
+  }
+  expect(await counts()).toEqual({ works: 1, reports: 1, shards: 1, decisions: 1 })
+  expect((await itemsOf('log')).length).toBeLessThan(3)
+  expect((await itemsOf('blobs')).length).toBeLessThan(blobsBefore / 2)
   expect((await fleet.must('GET', '/apis/hubless.dev/v1alpha1/jointokens')).items).toEqual([])
-  await member.stop()
   await fleet.stop()
 
   const cold = await startFleet({ clock, store: table, encryptionKey })
