@@ -3,6 +3,7 @@ import { once } from 'node:events'
 import { Agent } from 'node:https'
 import { join } from 'node:path'
 import { setTimeout as delay } from 'node:timers/promises'
+import { connect, type TLSSocket } from 'node:tls'
 import { sendJson } from '../../shared/kube/json-request.ts'
 import { systemClock } from '../../shared/runtime/clock.ts'
 import { ROOT } from '../support/hub-process.ts'
@@ -14,7 +15,12 @@ const MEMBERS = 1000
 const CONNECTIONS = 64
 const ROUNDS = 5
 const ROUND_MS = 3000
-const resources = { nodes: 3, capacity: { cpu: '24', memory: '96Gi' }, allocatable: { cpu: '22500m', memory: '90Gi' } }
+const resources = {
+  nodes: 3,
+  capacity: { cpu: '24', memory: '96Gi' },
+  allocatable: { cpu: '22500m', memory: '90Gi' },
+  available: { cpu: '12500m', memory: '40Gi' },
+}
 
 function poster(server: string, ca: string) {
   const agent = new Agent({ ca, keepAlive: true, maxSockets: CONNECTIONS })
@@ -23,13 +29,10 @@ function poster(server: string, ca: string) {
 }
 type Poster = ReturnType<typeof poster>
 
+const aBeat = () => ({ agentVersion: '0.1.0', time: Date.now(), left: false, resources, kinds: [] })
+
 async function beat(post: Poster, credential: string): Promise<void> {
-  const { status } = await post(
-    'POST',
-    '/v1/heartbeat',
-    { agentVersion: '0.1.0', time: Date.now(), left: false, resources },
-    credential,
-  )
+  const { status } = await post('POST', '/v1/heartbeat', aBeat(), credential)
   if (status !== 200) throw new Error(`a heartbeat was answered with ${status}`)
 }
 
@@ -46,13 +49,35 @@ async function enrolMembers(hub: BenchHub, post: Poster): Promise<string[]> {
   return agents.map(({ credential }) => credential)
 }
 
-async function perSecond(post: Poster, credentials: string[]): Promise<number> {
+/** Over bare TLS sockets: Node's HTTP client is slower than the bare route, and would flatter the ratio. */
+async function perSecond(port: number, ca: string, credentials: string[]): Promise<number> {
+  const body = JSON.stringify(aBeat())
+  const requests = credentials.map((credential) => {
+    const headers = ['host: 127.0.0.1', `authorization: Bearer ${credential}`, 'content-type: application/json']
+    return Buffer.from(
+      ['POST /v1/heartbeat HTTP/1.1', ...headers, `content-length: ${body.length}`, '', body].join('\r\n'),
+    )
+  })
+  const sockets = Array.from({ length: CONNECTIONS }, () => connect({ host: '127.0.0.1', port, ca }))
+  await Promise.all(sockets.map((socket) => once(socket, 'secureConnect')))
+
   const start = performance.now()
   let sent = 0
-  const sender = async () => {
-    while (performance.now() - start < ROUND_MS) await beat(post, credentials[sent++ % credentials.length] as string)
-  }
-  await Promise.all(Array.from({ length: CONNECTIONS }, sender))
+  const keepSending = (socket: TLSSocket) =>
+    new Promise<void>((done, failed) => {
+      let reply = ''
+      const send = () => socket.write(requests[sent++ % requests.length] as Buffer)
+      socket.on('error', failed).on('data', (chunk) => {
+        reply += chunk
+        if (!reply.endsWith('}')) return
+        if (!reply.startsWith('HTTP/1.1 200')) return failed(new Error(`a heartbeat was answered with ${reply}`))
+        reply = ''
+        if (performance.now() - start < ROUND_MS) send()
+        else socket.end(done)
+      })
+      send()
+    })
+  await Promise.all(sockets.map(keepSending))
   return (sent / (performance.now() - start)) * 1000
 }
 
@@ -64,8 +89,10 @@ async function oneSweep(hub: BenchHub) {
     await delay(1500)
     return hub.usage()
   }
-  await afterNextSweep()
-  return usedBetween(await afterNextSweep(), await afterNextSweep())
+  const ends = [await afterNextSweep(), await afterNextSweep(), await afterNextSweep(), await afterNextSweep()]
+  // Here only some sweeps note the time; a minute apart, each one does.
+  const used = ends.slice(1).map((end, at) => usedBetween(ends[at], end))
+  return used.reduce((most, each) => (each.writes > most.writes ? each : most))
 }
 
 export async function benchHeartbeats() {
@@ -83,11 +110,11 @@ export async function benchHeartbeats() {
   const bare = spawnTethered(process.execPath, ['--import', 'tsx', join(ROOT, 'test/bench/bare-server.ts'), hub.dir], {
     cwd: ROOT,
   })
-  const postBare = poster(`https://127.0.0.1:${Number((await once(bare.stdout, 'data'))[0])}`, hub.api.ca)
+  const barePort = Number((await once(bare.stdout, 'data'))[0])
   const rates = { hub: [] as number[], bare: [] as number[] }
   for (let round = 0; round < ROUNDS; round++) {
-    rates.bare.push(await perSecond(postBare, credentials))
-    rates.hub.push(await perSecond(post, credentials))
+    rates.bare.push(await perSecond(barePort, hub.api.ca, credentials))
+    rates.hub.push(await perSecond(Number(new URL(hub.url).port), hub.api.ca, credentials))
   }
   bare.kill()
   await hub.stop()
@@ -101,6 +128,17 @@ export async function benchHeartbeats() {
 }
 
 const STARTS = 15
+/** Loading makes the clients, and calls nothing. */
+const LAMBDA_ENV = {
+  AWS_ENDPOINT_URL: 'http://127.0.0.1',
+  AWS_EC2_METADATA_DISABLED: 'true',
+  AWS_REGION: 'us-east-1',
+  AWS_ACCESS_KEY_ID: 'test',
+  AWS_SECRET_ACCESS_KEY: 'test',
+  AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: 'true',
+  HUBLESS_TABLE: 'hubless',
+  HUBLESS_DOORBELLS: 'https://127.0.0.1/hubless-',
+}
 
 /** A new process that imports the bundle as Lambda's runtime does, against one that does nothing. */
 export function benchBundleLoad() {
@@ -108,7 +146,7 @@ export function benchBundleLoad() {
   execFileSync(process.execPath, [join(ROOT, 'infra/build/lambda.mjs'), bundles])
   const timed = (code: string): number => {
     const start = performance.now()
-    execFileSync(process.execPath, ['-e', code, join(bundles, 'heartbeat/index.mjs')])
+    execFileSync(process.execPath, ['-e', code, join(bundles, 'heartbeat/index.mjs')], { env: LAMBDA_ENV })
     return performance.now() - start
   }
   const starts = Array.from(
