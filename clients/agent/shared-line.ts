@@ -3,7 +3,8 @@ import { DOORBELL_WAIT_SECONDS } from '../../shared/wire/heartbeat.ts'
 import { type Runtime, within } from './runtime.ts'
 
 const LULL_MS = 30
-const LULL_ROUNDS = 30
+/** A hub this slow to answer is busy with a rollout, and a second connection would only add to it. */
+const LONGEST_LULL_MS = 10 * SECOND
 const LONGEST_POLL_MS = DOORBELL_WAIT_SECONDS * SECOND
 const SHORTEST_POLL_MS = 1.5 * SECOND
 const POLL_PATIENCE_MS = 3 * SECOND
@@ -14,7 +15,7 @@ const POLL_PATIENCE_MS = 3 * SECOND
  */
 export class SharedLine {
   private callsStarted = 0
-  private callsRunning = 0
+  private readonly running = new Set<Promise<unknown>>()
   private beatAt?: number
   private poll?: Promise<unknown>
 
@@ -22,8 +23,9 @@ export class SharedLine {
 
   async call<T>(send: () => Promise<T>): Promise<T> {
     this.callsStarted++
-    this.callsRunning++
-    return send().finally(() => this.callsRunning--)
+    const call = send()
+    this.running.add(call)
+    return call.finally(() => this.running.delete(call))
   }
 
   /** Polls for a time that ends with the next heartbeat. */
@@ -49,10 +51,13 @@ export class SharedLine {
 
   /** Before the next poll: gives a ring's fetch and report, or a heartbeat, a moment to finish. */
   async lull(signal: AbortSignal): Promise<void> {
-    for (let round = 0; round < LULL_ROUNDS; round++) {
-      const before = this.callsRunning > 0 ? undefined : this.callsStarted
-      await this.runtime.clock.sleep(LULL_MS, signal)
-      if (this.callsStarted === before) return
+    const { clock } = this.runtime
+    const deadline = clock.now() + LONGEST_LULL_MS
+    for (let before = -1; this.callsStarted !== before && clock.now() < deadline; ) {
+      before = this.callsStarted
+      const running = Promise.allSettled(this.running)
+      if (this.running.size) await within(this.runtime, deadline - clock.now(), running).catch(() => undefined)
+      await clock.sleep(LULL_MS, signal)
     }
   }
 }
