@@ -19,16 +19,16 @@ metadata:
 spec:
   replicas: 2
   selector:
-    matchLabels: {app: web}
+    matchLabels: { app: web }
   template:
     metadata:
-      labels: {app: web}
+      labels: { app: web }
     spec:
       containers:
         - name: web
           image: nginx:1.29
           envFrom:
-            - configMapRef: {name: settings}
+            - configMapRef: { name: settings }
 ---
 apiVersion: v1
 kind: Service
@@ -36,6 +36,6 @@ metadata:
   name: web
   namespace: shop
 spec:
-  selector: {app: web}
+  selector: { app: web }
   ports:
     - port: 80

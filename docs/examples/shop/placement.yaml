@@ -5,10 +5,10 @@ metadata:
   name: shop
 spec:
   resourceSelectors:
-    - {group: "", version: v1, kind: Namespace, name: shop}
+    - { group: "", version: v1, kind: Namespace, name: shop }
   policy:
     affinity:
       clusterAffinity:
         clusterSelectorTerms:
           - labelSelector:
-              matchLabels: {env: prod}
+              matchLabels: { env: prod }
