@@ -62,14 +62,21 @@ const PARTS: Record<string, () => Promise<Result>> = {
     return { figures, rows }
   },
 
-  async 'fan-out'() {
+  async 'fan-out-1000'() {
+    const figures = await benchFanOut([1000])
+    const rows: Row[] = [
+      ['one placement to 1,000 members: s', figures.fleets[0].ms / 1000, 'at most', 5],
+      ['idle hub: MB', figures.idleMb, 'at most', 120],
+    ]
+    return { figures, rows }
+  },
+
+  async 'fan-out-10000'() {
     const figures = await benchFanOut()
     const [small, large] = figures.fleets
     const rows: Row[] = [
-      ['one placement to 1,000 members: s', small.ms / 1000, 'at most', 5],
       ['to 10,000 ÷ to 1,000: time', large.ms / small.ms, 'at most', 12],
       ['to 10,000 ÷ to 1,000: operations', large.operations / small.operations, 'at most', 12],
-      ['idle hub: MB', figures.idleMb, 'at most', 120],
       ['hub with 10,000 members: peak MB', large.peakMb, 'at most', 600],
     ]
     return { figures, rows }
