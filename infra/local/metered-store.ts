@@ -1,7 +1,9 @@
 // Counts what DynamoDB would bill on demand, whichever store is underneath.
+
 import { LRUCache } from 'lru-cache'
-import type { Item, Key, Store, Update } from '../../shared/state/store.ts'
+import type { Item, Key, Store } from '../../shared/state/store.ts'
 import { itemBytes } from '../store-rules.ts'
+import { updated } from './items.ts'
 
 const WRITE_UNIT_BYTES = 1024
 const READ_UNIT_BYTES = 4096
@@ -31,11 +33,6 @@ const tableUnits = (before: Shape, after: Shape): number =>
 /** The index holds only keys, so it is written when an item enters or leaves it, and twice when one moves. */
 function indexUnits(key: Key, { indexKey: before }: Shape, { indexKey: after }: Shape): number {
   return before === after ? 0 : (before && after ? 2 : 1) * unitsOf(indexEntryBytes(key), WRITE_UNIT_BYTES)
-}
-
-function updated(before: Item, { set, add = {} }: Update): Item {
-  const sums = Object.entries(add).map(([name, amount]) => [name, Number(before[name] ?? 0) + amount])
-  return { ...before, ...set, ...Object.fromEntries(sums) }
 }
 
 /**

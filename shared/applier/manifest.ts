@@ -1,4 +1,6 @@
+import { LAST_APPLIED } from '../kube/annotations.ts'
 import { isRecord, type KubeObject, type ObjectMeta } from '../kube/object.ts'
+import { foldStringData } from '../kube/secret.ts'
 import { groupKind } from './order.ts'
 
 export const FIELD_MANAGER = 'hubless'
@@ -7,7 +9,6 @@ export const APPLIED_ANNOTATION = 'hubless.dev/applied'
 /** On a CRD that was taken over, which is therefore never deleted. */
 export const TAKEN_OVER_ANNOTATION = 'hubless.dev/taken-over'
 export const PRUNE_ANNOTATION = 'hubless.dev/prune'
-const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration'
 
 export type Manifest = { hash: string; object: KubeObject }
 
@@ -46,17 +47,6 @@ export function applyBody({ hash, object }: Manifest, extra: Partial<ObjectMeta>
   // The member's controller fills these in.
   if (groupKind(object) === 'rbac.authorization.k8s.io/ClusterRole' && body.aggregationRule) delete body.rules
   return groupKind(object) === '/Secret' ? foldStringData(body) : body
-}
-
-/** A key that was sent as `stringData` has no owner in `data`, so it would stay after its removal. */
-function foldStringData(secret: KubeObject): KubeObject {
-  const { stringData, ...rest } = secret
-  const data = secret.data ?? {}
-  if (!isRecord(stringData) || !isRecord(data)) return secret
-  const texts = Object.entries(stringData)
-  if (!texts.every((entry): entry is [string, string] => typeof entry[1] === 'string')) return secret
-  const encoded = texts.map(([key, value]) => [key, Buffer.from(value).toString('base64')])
-  return { ...rest, data: { ...data, ...Object.fromEntries(encoded) } }
 }
 
 const leavesOf = (value: unknown): string[] =>

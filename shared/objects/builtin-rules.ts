@@ -4,7 +4,8 @@ import type { Cause } from '../kube/errors.ts'
 import { ownField } from '../kube/json.ts'
 import { labelSelector, matchesLabels } from '../kube/label-selector.ts'
 import { labels } from '../kube/names.ts'
-import { isRecord, type KubeObject, type Labels } from '../kube/object.ts'
+import type { KubeObject, Labels } from '../kube/object.ts'
+import { foldStringData } from '../kube/secret.ts'
 import { sameJson } from './content.ts'
 import { DEFINITIONS, type Kind, NAMESPACES } from './kind.ts'
 import { causesUnder } from './metadata-rules.ts'
@@ -105,16 +106,6 @@ export function builtinCauses(kind: Kind, object: KubeObject, previous: KubeObje
   const shown = withDisplayDefaults(kind, object)
   const shownBefore = previous && withDisplayDefaults(kind, previous)
   return (RULES[kind.collection] ?? []).flatMap((rule) => rule(shown, shownBefore))
-}
-
-/** Moves a Secret's `stringData` into `data`. One of the wrong shape is left for the schema to refuse. */
-function foldStringData(object: KubeObject): KubeObject {
-  const { stringData, data = {}, ...secret } = object
-  if (!isRecord(stringData) || !isRecord(data)) return object
-  const entries = Object.entries(stringData)
-  if (entries.some(([, text]) => typeof text !== 'string')) return object
-  const encoded = entries.map(([key, text]) => [key, Buffer.from(text as string).toString('base64')])
-  return { ...secret, data: { ...data, ...Object.fromEntries(encoded) } }
 }
 
 /** What a server changes in an object before it looks at it. */

@@ -1,10 +1,10 @@
 import * as z from 'zod'
+import { MAX_ANNOTATION_BYTES } from '../kube/annotations.ts'
 import { type Cause, causesOf } from '../kube/errors.ts'
 import { dnsLabel, dnsSubdomain, isQualifiedName, labels, qualifiedName } from '../kube/names.ts'
 import type { KubeObject } from '../kube/object.ts'
 import type { Kind } from './kind.ts'
 
-const MAX_ANNOTATION_BYTES = 256 * 1024
 const STANDARD_FINALIZERS = ['kubernetes', 'orphan', 'foregroundDeletion']
 
 const pathSegment = z

@@ -1,7 +1,7 @@
+import { LAST_APPLIED } from '../kube/annotations.ts'
 import { valueAt, withValueAt } from '../kube/dotted-path.ts'
 import { ownField } from '../kube/json.ts'
 import { isRecord, type KubeObject } from '../kube/object.ts'
-import { LAST_APPLIED } from '../kube/patch/last-applied.ts'
 import { sameContent, sameJson } from './content.ts'
 import type { Kind } from './kind.ts'
 import { displayDefaultsOf, presentAs, withDisplayDefaults } from './present.ts'

@@ -1,7 +1,7 @@
+import { LAST_APPLIED } from '../kube/annotations.ts'
 import { valueAt, withValueAt } from '../kube/dotted-path.ts'
 import type { KubeObject, Labels } from '../kube/object.ts'
 
-const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration'
 const NAMESPACE_NAME_LABEL = 'kubernetes.io/metadata.name'
 
 const DEPLOYMENT_REVISION = 'deployment.kubernetes.io/revision'

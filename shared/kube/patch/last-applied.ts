@@ -1,12 +1,10 @@
 // How `kubectl apply --server-side` takes over from client-side `kubectl apply`.
+import { LAST_APPLIED, MAX_ANNOTATION_BYTES } from '../annotations.ts'
 import { canonicalJson, MAX_NESTING, nestsDeeperThan } from '../json.ts'
 import type { KubeObject } from '../object.ts'
 import type { Schema } from '../schema/schema.ts'
 import { type FieldSet, without } from './field-set.ts'
 import { appliedFields, compare } from './structure.ts'
-
-export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration'
-const MAX_ANNOTATION_BYTES = 256 * 1024
 
 function lastApplied({ metadata, apiVersion }: KubeObject): unknown {
   try {
