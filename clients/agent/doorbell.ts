@@ -10,13 +10,14 @@ import {
 } from '../../shared/wire/heartbeat.ts'
 import type { HubSession } from './hub-session.ts'
 import { type Runtime, Wakeup } from './runtime.ts'
-import { type GetPublic, type Limits, receiveRings } from './sqs-doorbell.ts'
+import { type GetPublic, receiveRings } from './sqs-doorbell.ts'
 
 type Listener = { heard(): number; isAboutToReport(): boolean; onRings(rings: Ring[]): void; onChange(): void }
 /** `bell` stays the same when only the address's signature is new. */
-type Poll = { bell: string; isAtHub?: boolean; next(after: number, limits: Limits): Promise<DoorbellReply> }
+type Poll = { bell: string; isAtHub?: boolean; next(after: number, signal: AbortSignal): Promise<DoorbellReply> }
 
-const POLL_TIMEOUT_MS = (DOORBELL_WAIT_SECONDS + 10) * SECOND
+/** How long after the end of its wait a poll is given up. */
+const POLL_GRACE_MS = 10 * SECOND
 /** A poll that ends sooner with no news did not wait, and repeating it at once would spin. */
 const SHORTEST_WAIT_MS = SECOND
 /** After a quick answer with only old rings. Fresh ones may wait behind them, so it stays short. */
@@ -29,9 +30,10 @@ function pollFor(address: DoorbellAddress | undefined, hub: HubSession, getPubli
   const url = address && URL.parse(address.url, hub.url)
   if (!url) return undefined
   if (address.protocol === 'sqs' && url.protocol === 'https:' && getPublic) {
+    const timeoutMs = DOORBELL_WAIT_SECONDS * SECOND + POLL_GRACE_MS
     return {
       bell: url.origin + url.pathname,
-      next: async (_, limits) => ({ rings: await receiveRings(getPublic, url, limits) }),
+      next: async (_, signal) => ({ rings: await receiveRings(getPublic, url, { timeoutMs, signal }) }),
     }
   }
   if (address.protocol !== 'hub' || url.origin !== new URL(hub.url).origin) return undefined
@@ -39,10 +41,10 @@ function pollFor(address: DoorbellAddress | undefined, hub: HubSession, getPubli
   return {
     bell: path,
     isAtHub: true,
-    next: (after, limits) =>
+    next: (after, signal) =>
       hub.line.longPoll((waitMs) => {
-        const request = { method: 'GET', path: `${path}${after}&waitMs=${waitMs}`, ...limits } as const
-        return hub.call(request, doorbellReply)
+        const limits = { timeoutMs: waitMs + POLL_GRACE_MS, signal }
+        return hub.call({ method: 'GET', path: `${path}${after}&waitMs=${waitMs}`, ...limits }, doorbellReply)
       }),
   }
 }
@@ -109,7 +111,7 @@ export class Doorbell {
       const after = this.listener.heard()
       const started = clock.now()
       try {
-        const { rings, crowded = false } = await this.poll.next(after, { timeoutMs: POLL_TIMEOUT_MS, signal })
+        const { rings, crowded = false } = await this.poll.next(after, signal)
         isCrowded = crowded
         const news = rings.filter(({ sequence }) => sequence > after)
         const waited = clock.now() - started >= SHORTEST_WAIT_MS

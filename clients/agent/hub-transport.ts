@@ -59,12 +59,15 @@ async function fetchPinnedCa(server: string, caPin: string, signal: AbortSignal)
 
 /** Closes a spare connection, while one that heartbeats at up to 20 s keep busy stays open. It ends no request. */
 const IDLE_CONNECTION_MS = 25_000
+/** Often enough to keep a firewall's entry for a held poll. By itself Node sends a TCP probe each second. */
+const PROBE_AFTER_MS = 15_000
 
 export const connectHttps: ConnectHub = async ({ url, caPin, ca: knownCa }, signal) => {
   const server = url.replace(/\/+$/, '')
   const ca = knownCa ?? (caPin && (await fetchPinnedCa(server, caPin, signal)))
   const agent = agentVia(proxyFor(server), {
     keepAlive: true,
+    keepAliveMsecs: PROBE_AFTER_MS,
     timeout: IDLE_CONNECTION_MS,
     rejectUnauthorized: true,
     // Loading a saved session costs as much as checking the certificate, and is paid for a refused connection too.

@@ -1,11 +1,11 @@
 import { SECOND } from '../../shared/runtime/clock.ts'
-import { DOORBELL_WAIT_SECONDS } from '../../shared/wire/heartbeat.ts'
+import { DOORBELL_WAIT_SECONDS, type DoorbellReply, LONGEST_WAIT_SECONDS } from '../../shared/wire/heartbeat.ts'
 import { type Runtime, within } from './runtime.ts'
 
 const LULL_MS = 30
 /** A hub this slow to answer is busy with a rollout, and a second connection would only add to it. */
 const LONGEST_LULL_MS = 10 * SECOND
-const LONGEST_POLL_MS = DOORBELL_WAIT_SECONDS * SECOND
+const USUAL_POLL_MS = DOORBELL_WAIT_SECONDS * SECOND
 const SHORTEST_POLL_MS = 1.5 * SECOND
 
 /**
@@ -17,6 +17,7 @@ export class SharedLine {
   private readonly running = new Set<Promise<unknown>>()
   private beatAt?: number
   private beatWaits = false
+  private longestPollMs = USUAL_POLL_MS
 
   constructor(private readonly runtime: Runtime) {}
 
@@ -28,15 +29,20 @@ export class SharedLine {
   }
 
   /** Polls for a time that ends with the next heartbeat. */
-  async longPoll<T>(send: (waitMs: number) => Promise<T>): Promise<T> {
-    const leftMs = this.beatAt === undefined ? LONGEST_POLL_MS : this.beatAt - this.runtime.clock.now()
-    const waitMs = Math.max(SHORTEST_POLL_MS, Math.round(leftMs / Math.max(1, Math.ceil(leftMs / LONGEST_POLL_MS))))
-    return send(waitMs)
+  async longPoll(send: (waitMs: number) => Promise<DoorbellReply>): Promise<DoorbellReply> {
+    const longestMs = this.longestPollMs
+    // It stays so if the poll fails: a proxy may have ended it, or an older hub refused it.
+    this.longestPollMs = USUAL_POLL_MS
+    const leftMs = this.beatAt === undefined ? longestMs : this.beatAt - this.runtime.clock.now()
+    const waitMs = Math.max(SHORTEST_POLL_MS, Math.round(leftMs / Math.max(1, Math.ceil(leftMs / longestMs))))
+    const reply = await send(waitMs)
+    if (reply.waitSeconds) this.longestPollMs = Math.min(reply.waitSeconds, LONGEST_WAIT_SECONDS) * SECOND
+    return reply
   }
 
   /** Frequent heartbeats keep a connection of their own busy enough. */
   planBeat(inMs: number): void {
-    this.beatAt = inMs > LONGEST_POLL_MS ? this.runtime.clock.now() + inMs : undefined
+    this.beatAt = inMs > USUAL_POLL_MS ? this.runtime.clock.now() + inMs : undefined
   }
 
   async beforePlannedBeat(): Promise<void> {

@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache'
 import type { Doorbell } from '../../shared/members/doorbell.ts'
 import { SECOND } from '../../shared/runtime/clock.ts'
-import { DOORBELL_PATH, type DoorbellReply, type Ring } from '../../shared/wire/heartbeat.ts'
+import { DOORBELL_PATH, type DoorbellReply, LONGEST_WAIT_SECONDS, type Ring } from '../../shared/wire/heartbeat.ts'
 import type { After } from './step-timers.ts'
 
 const RINGS_KEPT_PER_MEMBER = 256
@@ -51,7 +51,9 @@ export function localDoorbell(later: After, behindMs: () => number): Doorbell {
     line.delete(poll)
     for (const cancel of poll.timers) cancel()
     // Also with no ring, since the heartbeat that follows may bring the news first.
-    poll.answer(byMember.size + turns.size >= CROWD ? { rings, crowded: true } : { rings })
+    poll.answer(
+      byMember.size + turns.size >= CROWD ? { rings, crowded: true, waitSeconds: LONGEST_WAIT_SECONDS } : { rings },
+    )
   }
 
   function serveLine(): void {

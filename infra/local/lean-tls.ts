@@ -33,3 +33,7 @@ export function startTlsAfterHello(server: Server): () => void {
     for (const socket of silent) drop.call(socket)
   }
 }
+
+/** Node's own choice. Given as a list, it is copied for each connection, and each copy pins an 8 KB pool of buffers. */
+export const onlyHttp1 = ({ protocols }: { protocols: string[] }): string | undefined =>
+  protocols.find((protocol) => protocol === 'http/1.1')

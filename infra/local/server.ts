@@ -1,23 +1,24 @@
 import { once } from 'node:events'
 import { mkdirSync } from 'node:fs'
+import type { ServerResponse } from 'node:http'
 import { createServer, type Server } from 'node:https'
 import { type AddressInfo, isIPv6 } from 'node:net'
 import { resolve } from 'node:path'
 import { setFlagsFromString } from 'node:v8'
 import { getRequestListener } from '@hono/node-server'
 import { issueLink } from '../../functions/api/sessions.ts'
-import { REQUEST_ID_HEADER } from '../../functions/request-log.ts'
 import { adminKubeconfig } from '../../shared/kube/admin-kubeconfig.ts'
 import { SECOND } from '../../shared/runtime/clock.ts'
 import { digest } from '../../shared/runtime/digest.ts'
 import { TLS_CURVES } from '../../shared/runtime/tls-curves.ts'
 import type { Ports } from '../../shared/workspace.ts'
 import { ROOT_WORKSPACE } from '../../shared/workspaces/names.ts'
-import { type AwsResources, awsBackend, type Backend, sqliteBackend } from './backend.ts'
+import { answerDurably } from './answer.ts'
+import { type AwsResources, awsBackend, sqliteBackend } from './backend.ts'
 import { ensureCertificates } from './certificates.ts'
 import { readSettings, writePrivateFile, writeSettings } from './data-dir.ts'
-import { startTlsAfterHello } from './lean-tls.ts'
-import { type Runtime, startRuntime } from './runtime.ts'
+import { onlyHttp1, startTlsAfterHello } from './lean-tls.ts'
+import { startRuntime } from './runtime.ts'
 
 const USUAL_PORT = 7443
 /** Longer than clients keep an idle connection, so that the hub never closes one under a new request. */
@@ -60,25 +61,6 @@ async function listen(server: Server, host: string, port: number | undefined): P
   }
 }
 
-async function answerHeld(pending: Promise<object>, backend: Backend, requestId: string): Promise<Response> {
-  const body = JSON.stringify(await pending)
-  await backend.synced()
-  return new Response(body, { headers: { 'content-type': 'application/json', [REQUEST_ID_HEADER]: requestId } })
-}
-
-/** Nothing that was read or written leaves this process before it is on disk. */
-async function answerDurably(runtime: Runtime, backend: Backend, request: Request): Promise<Response> {
-  const held: Promise<object>[] = []
-  const response = await runtime.fetch(request, { answerLater: (body) => void held.push(body) })
-  if (held[0]) return answerHeld(held[0], backend, response.headers.get(REQUEST_ID_HEADER) ?? '')
-  await backend.synced()
-  if (!request.url.includes('watch=') || !response.body) return response
-  const afterSync = new TransformStream({
-    transform: async (chunk, next) => next.enqueue(await backend.synced().then(() => chunk)),
-  })
-  return new Response(response.body.pipeThrough(afterSync), response)
-}
-
 /** The whole control plane, on HTTPS. */
 export async function startServer(
   options: ServerOptions,
@@ -95,7 +77,13 @@ export async function startServer(
   const ownHost = LOOPBACK_FOR[host] ?? host
   const hosts = [ownHost, 'localhost', '127.0.0.1', ...(advertise ? [new URL(advertise).hostname] : [])]
   const { caPem, caPin, certPem, keyPem } = await ensureCertificates(dir, hosts, deps.clock)
-  const server = createServer({ cert: certPem, key: keyPem, keepAliveTimeout: KEEP_ALIVE_MS, ...TLS_CURVES })
+  const server = createServer({
+    cert: certPem,
+    key: keyPem,
+    keepAliveTimeout: KEEP_ALIVE_MS,
+    ALPNCallback: onlyHttp1,
+    ...TLS_CURVES,
+  })
   const closeSilent = startTlsAfterHello(server)
   const port = await listen(server, host, options.port || (kept.port ?? options.port))
   writeSettings(dir, { ...kept, port })
@@ -112,7 +100,9 @@ export async function startServer(
   const starting = startRuntime({ ...deps, ...backend }, settings, sweepMs)
   server.on(
     'request',
-    getRequestListener(async (request) => answerDurably(await starting, backend, request)),
+    getRequestListener(async (request, { outgoing }) =>
+      answerDurably(await starting, backend, request, outgoing as ServerResponse),
+    ),
   )
   const runtime = await starting
 

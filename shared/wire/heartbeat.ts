@@ -102,17 +102,24 @@ export const sqsRing = {
 
 export const DOORBELL_PATH = '/v1/doorbell'
 export const DOORBELL_WAIT_SECONDS = 20
+/** The usual heartbeat period, so that one poll fills it. */
+export const LONGEST_WAIT_SECONDS = 60
 
 export const doorbellReply = z.object({
   /** Empty when the wait ended with no news. */
   rings: z.array(ring),
   /** The hub holds many polls, and asks for the report before the next one, so that one connection carries both. */
   crowded: z.boolean().optional(),
+  /** The next poll may wait this long, in place of `DOORBELL_WAIT_SECONDS`. */
+  waitSeconds: z.number().positive().optional(),
 })
 export type DoorbellReply = z.infer<typeof doorbellReply>
 
-const LONGEST_WAIT_MS = DOORBELL_WAIT_SECONDS * 1000
 export const doorbellQuery = z.object({
   after: z.coerce.number().int().min(0),
-  waitMs: z.coerce.number().min(0).max(LONGEST_WAIT_MS).default(LONGEST_WAIT_MS),
+  waitMs: z.coerce
+    .number()
+    .min(0)
+    .max(LONGEST_WAIT_SECONDS * 1000)
+    .default(DOORBELL_WAIT_SECONDS * 1000),
 })
