@@ -123,7 +123,7 @@ export function localDoorbell(later: After, behindMs: () => number): Doorbell {
     wait: ({ uid }, { after, latest, waitMs }) =>
       new Promise((answer) => {
         const poll: Poll = { uid, after, answer, gathers: false, timers: [later(waitMs, () => end(poll))] }
-        const polls = [...(byMember.get(uid) ?? []), poll]
+        const polls = (byMember.get(uid) ?? []).concat(poll)
         byMember.set(uid, polls)
         for (const surplus of polls.slice(0, -POLLS_PER_MEMBER)) end(surplus)
         endTurn(uid)

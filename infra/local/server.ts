@@ -13,12 +13,14 @@ import { digest } from '../../shared/runtime/digest.ts'
 import { TLS_CURVES } from '../../shared/runtime/tls-curves.ts'
 import type { Ports } from '../../shared/workspace.ts'
 import { ROOT_WORKSPACE } from '../../shared/workspaces/names.ts'
+import { functionAt } from '../routes.ts'
 import { answerDurably } from './answer.ts'
 import { type AwsResources, awsBackend, sqliteBackend } from './backend.ts'
 import { ensureCertificates } from './certificates.ts'
 import { readSettings, writePrivateFile, writeSettings } from './data-dir.ts'
 import { onlyHttp1, startTlsAfterHello } from './lean-tls.ts'
 import { startRuntime } from './runtime.ts'
+import { writeInSlices } from './sliced-writes.ts'
 
 const USUAL_PORT = 7443
 /** Longer than clients keep an idle connection, so that the hub never closes one under a new request. */
@@ -27,6 +29,8 @@ const KEEP_ALIVE_MS = 120 * SECOND
 const BACKLOG = 8192
 /** Long polls outlive V8's young generation, and by itself it lets them fill four times the live heap. */
 const HEAP_GROWTH_PERCENT = 20
+/** Their connections are many, and stay open. */
+const FLEET_FUNCTIONS = new Set(['join', 'heartbeat'])
 const LOOPBACK_FOR: Record<string, string> = { '0.0.0.0': '127.0.0.1', '::': '::1' }
 
 export type ServerOptions = {
@@ -98,6 +102,9 @@ export async function startServer(
     credentialSeconds,
   }
   const starting = startRuntime({ ...deps, ...backend }, settings, sweepMs)
+  server.on('request', ({ url = '', socket }) => {
+    if (FLEET_FUNCTIONS.has(functionAt(url))) writeInSlices(socket)
+  })
   server.on(
     'request',
     getRequestListener(async (request, { outgoing }) =>

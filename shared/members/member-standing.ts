@@ -22,12 +22,19 @@ export const resourcesIn = ({ cpu = '0', memory = '0' }: Amounts): Resources => 
   memory: Math.max(0, Number((parseMillis(memory) ?? 0n) / 1000n)),
 })
 
-function propertiesOf({ nodes, capacity: total, allocatable, available }: MemberResources): Map<string, bigint> {
-  const properties = new Map([[NODE_COUNT_PROPERTY, BigInt(nodes) * 1000n]])
-  for (const [measure, amounts] of Object.entries({ total, allocatable, available })) {
-    for (const [resource, amount] of Object.entries(amounts ?? {})) {
-      properties.set(`${RESOURCE_PROPERTY}/${measure}-${resource}`, parseMillis(amount) ?? 0n)
-    }
+// Named once, since a fleet's copies of the names would take more memory than all its values.
+const RESOURCE_PROPERTIES = (['capacity', 'allocatable', 'available'] as const).flatMap((measure) =>
+  (['cpu', 'memory'] as const).map((resource) => {
+    const name = `${RESOURCE_PROPERTY}/${measure === 'capacity' ? 'total' : measure}-${resource}`
+    return { name, measure, resource }
+  }),
+)
+
+function propertiesOf(resources: MemberResources): Map<string, bigint> {
+  const properties = new Map([[NODE_COUNT_PROPERTY, BigInt(resources.nodes) * 1000n]])
+  for (const { name, measure, resource } of RESOURCE_PROPERTIES) {
+    const amount = resources[measure]?.[resource]
+    if (amount !== undefined) properties.set(name, parseMillis(amount) ?? 0n)
   }
   return properties
 }

@@ -4,7 +4,7 @@ import { type Entry, entriesAfter, type LogDeps, startOfEntry } from './entries.
 import { loadProjections } from './projections.ts'
 import type { ObjectTable } from './table.ts'
 
-const TAIL_CHARACTERS = 8 * 1024 * 1024
+const TAIL_CHARACTERS = 2 * 1024 * 1024
 const TAIL_ENTRIES = 2000
 
 /** One process's copy of a workspace's objects, with the newest entries of its log. */
