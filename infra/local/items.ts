@@ -61,12 +61,16 @@ export function encodeItem(item: Item): EncodedItem {
   return [JSON.stringify({ ...item, ...spans }), Buffer.concat(parts, length)]
 }
 
-export function decodeItem([json, bytes]: EncodedItem): Item {
-  const item = JSON.parse(json)
-  if (!bytes) return item
+/** Puts the binary values in place of their spans. */
+export function attachBytes(item: Item, bytes: Uint8Array): void {
   for (const name of Object.keys(item)) {
     const span = item[name]
     if (Array.isArray(span)) item[name] = new Uint8Array(bytes.buffer, bytes.byteOffset + span[0], span[1])
   }
+}
+
+export function decodeItem([json, bytes]: EncodedItem): Item {
+  const item = JSON.parse(json)
+  if (bytes) attachBytes(item, bytes)
   return item
 }

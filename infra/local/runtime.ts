@@ -1,6 +1,7 @@
 import { setMaxListeners } from 'node:events'
 import { getPath } from 'hono/utils/url'
 import { apiFunction } from '../../functions/api/app.ts'
+import { issueLink } from '../../functions/api/sessions.ts'
 import { applyFunction } from '../../functions/apply.ts'
 import { heartbeatFunction } from '../../functions/heartbeat.ts'
 import type { Holding } from '../../functions/http.ts'
@@ -16,6 +17,7 @@ import { createPusher } from '../../shared/push/pusher.ts'
 import { messageOf } from '../../shared/runtime/logger.ts'
 import type { Inbox, Queue } from '../../shared/state/queue.ts'
 import type { Ports } from '../../shared/workspace.ts'
+import { ROOT_WORKSPACE } from '../../shared/workspaces/names.ts'
 import { functionAt } from '../routes.ts'
 import { withBacklog } from './backlog.ts'
 import { localDoorbell } from './doorbell.ts'
@@ -38,6 +40,8 @@ export type Runtime = {
   hub: Hub
   fetch(request: Request, holding?: Holding): Response | Promise<Response>
   sweep(): Promise<void>
+  /** Of a one-time link that signs in as the token's owner. */
+  consolePath(bearer: string): Promise<string>
   /** Finishes the messages in hand. */
   stop(): Promise<void>
 }
@@ -88,6 +92,7 @@ export async function startRuntime(unmetered: LocalPorts, settings: Settings, sw
   return {
     hub,
     sweep,
+    consolePath: async (bearer) => (await issueLink(hub, { bearer, workspace: ROOT_WORKSPACE })).path,
     fetch: (request, holding) => apps[functionAt(getPath(request))].fetch(request, holding),
     async stop() {
       stopping.abort()

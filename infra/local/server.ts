@@ -6,20 +6,17 @@ import { type AddressInfo, isIPv6 } from 'node:net'
 import { resolve } from 'node:path'
 import { setFlagsFromString } from 'node:v8'
 import { getRequestListener } from '@hono/node-server'
-import { issueLink } from '../../functions/api/sessions.ts'
 import { adminKubeconfig } from '../../shared/kube/admin-kubeconfig.ts'
 import { SECOND } from '../../shared/runtime/clock.ts'
 import { digest } from '../../shared/runtime/digest.ts'
 import { TLS_CURVES } from '../../shared/runtime/tls-curves.ts'
 import type { Ports } from '../../shared/workspace.ts'
-import { ROOT_WORKSPACE } from '../../shared/workspaces/names.ts'
 import { functionAt } from '../routes.ts'
 import { answerDurably } from './answer.ts'
 import { type AwsResources, awsBackend, sqliteBackend } from './backend.ts'
 import { ensureCertificates } from './certificates.ts'
 import { readSettings, writePrivateFile, writeSettings } from './data-dir.ts'
 import { onlyHttp1, startTlsAfterHello } from './lean-tls.ts'
-import { startRuntime } from './runtime.ts'
 import { writeInSlices } from './sliced-writes.ts'
 
 const USUAL_PORT = 7443
@@ -101,7 +98,10 @@ export async function startServer(
     privateCa: { pem: caPem, pin: caPin },
     credentialSeconds,
   }
-  const starting = startRuntime({ ...deps, ...backend }, settings, sweepMs)
+  // Loaded only now, so that after a restart the fleet's handshakes begin meanwhile, and fewer tries are refused.
+  const starting = import('./runtime.ts').then(({ startRuntime }) =>
+    startRuntime({ ...deps, ...backend }, settings, sweepMs),
+  )
   server.on('request', ({ url = '', socket }) => {
     if (FLEET_FUNCTIONS.has(functionAt(url))) writeInSlices(socket)
   })
@@ -119,8 +119,7 @@ export async function startServer(
     url,
     advertised,
     kubeconfig,
-    consoleLink: async () =>
-      url + (await issueLink(runtime.hub, { bearer: kept.adminToken, workspace: ROOT_WORKSPACE })).path,
+    consoleLink: async () => url + (await runtime.consolePath(kept.adminToken)),
     async stop() {
       server.close().closeAllConnections()
       closeSilent()

@@ -10,7 +10,7 @@ import {
   type Store,
 } from '../../shared/state/store.ts'
 import { checkCondition, checkItem, checkKey, checkQuery, checkUpdate } from '../store-rules.ts'
-import { decodeItem, type EncodedItem, encodeItem, holds, updated } from './items.ts'
+import { attachBytes, decodeItem, type EncodedItem, encodeItem, holds, updated } from './items.ts'
 import { rowCache } from './row-cache.ts'
 import { openSqlite, type Sqlite } from './sqlite.ts'
 import { openWalSync } from './wal-sync.ts'
@@ -117,15 +117,16 @@ const INLINE_BYTES = 2048
 /** No UTF-8 text holds this byte, so a prefix with it sorts after all that begins with the prefix. */
 const PAST_ALL_TEXT = Buffer.of(0xff)
 
-/** A small item with no binary value comes whole, and any other as its rowid. */
-type QueryRow = [size: number, itemOrRowid: Item | number]
+/** A small item comes whole, with its binary values in hex, and any other as its rowid. */
+type QueryRow = [size: number, itemOrRowid: Item | number, hex?: string]
 
 function prepareQuery(db: Sqlite): Store['query'] {
   // As one JSON text, since handing over a row costs several times its parsing.
   const inOrder = (direction: string) =>
     db.prepare<[rows: string | null]>(`
       SELECT group_concat('[' || size || ',' || content || ']', ',' ORDER BY sk ${direction}) FROM (
-        SELECT sk, size, iif(size <= ${INLINE_BYTES} AND bytes IS NULL, json, rowid) AS content FROM items
+        SELECT sk, size, iif(size <= ${INLINE_BYTES}, json || iif(bytes IS NULL, '', ',"' || hex(bytes) || '"'), rowid)
+        AS content FROM items
         WHERE pk = ? AND sk >= ? AND sk < CAST(? AS TEXT) ORDER BY sk ${direction} LIMIT ?
       )`)
   const [upwards, downwards] = [inOrder('ASC'), inOrder('DESC')]
@@ -148,10 +149,11 @@ function prepareQuery(db: Sqlite): Store['query'] {
     while (items.length < limit) {
       const count = Math.min(ROWS_PER_READ, limit - items.length)
       const rows = rowsAfter(query, last, count)
-      for (const [size, content] of rows) {
+      for (const [size, content, hex] of rows) {
         pageBytes += size
         if (pageBytes > MAX_PAGE_BYTES) return { items, next: last }
         const item = typeof content === 'number' ? decodeItem(byRowid.get(content) as EncodedItem) : content
+        if (hex !== undefined) attachBytes(item, Buffer.from(hex, 'hex'))
         items.push(item)
         last = item.sk
       }

@@ -1,9 +1,7 @@
 import { readFileSync } from 'node:fs'
-import { createInterface } from 'node:readline'
 import { setTimeout as delay } from 'node:timers/promises'
-import type { Json } from '../support/api-client.ts'
 import { startHub } from '../support/hub-process.ts'
-import { conditionIn, PLACEMENTS } from '../support/objects.ts'
+import { adminOf } from './admin.ts'
 
 export type Usage = {
   operations: number
@@ -27,15 +25,10 @@ export function memoryOf(pid: number): { now: number; peak: number } {
 /** `hubless up` with the shipped defaults, and what a benchmark asks of it. */
 export async function startBenchHub(args: string[] = [], env: NodeJS.ProcessEnv = {}) {
   const hub = await startHub({ args: ['--sweep', '5s', ...args], env })
-
-  async function must(method: string, path: string, body?: unknown): Promise<Json> {
-    const reply = await hub.api.request(method, path, body)
-    if (reply.status >= 300) throw new Error(`${method} ${path}: ${reply.status} ${reply.body.message}`)
-    return reply.body
-  }
+  const admin = adminOf(hub.api)
 
   async function metrics(): Promise<(name: string) => number> {
-    const lines: string[] = (await must('GET', '/metrics')).split('\n')
+    const lines: string[] = (await admin.must('GET', '/metrics')).split('\n')
     return (name) =>
       lines.filter((line) => line.startsWith(name)).reduce((sum, line) => sum + Number(line.split(' ').at(-1)), 0)
   }
@@ -61,27 +54,7 @@ export async function startBenchHub(args: string[] = [], env: NodeJS.ProcessEnv 
     }
   }
 
-  /** Milliseconds from the start of `change` until a watch shows the placement newly Applied on so many members. */
-  async function timeUntilApplied(name: string, members: number, change: () => Promise<unknown>): Promise<number> {
-    const path = `${PLACEMENTS}?fieldSelector=metadata.name%3D${name}`
-    const { metadata, items } = await must('GET', path)
-    const before = conditionIn(items[0], 'Applied')?.message
-    const watch = await hub.api.open('GET', `${path}&watch=true&resourceVersion=${metadata.resourceVersion}`)
-    const start = performance.now()
-    await change()
-    for await (const line of createInterface({ input: watch })) {
-      const { object } = JSON.parse(line)
-      const applied = conditionIn(object, 'Applied')
-      if (applied?.status !== 'True' || applied.message === before || object.status.clusterCounts.applied !== members)
-        continue
-      watch.destroy()
-      return performance.now() - start
-    }
-    throw new Error(`the watch on ${name} ended before it was applied`)
-  }
-
-  const apply = (...objects: object[]) => must('POST', '/v1/apply', { objects, force: true })
-  return { ...hub, must, metrics, usage, quiet, timeUntilApplied, apply, memory: () => memoryOf(hub.process().pid) }
+  return { ...hub, ...admin, metrics, usage, quiet, memory: () => memoryOf(hub.process().pid) }
 }
 
 export type BenchHub = Awaited<ReturnType<typeof startBenchHub>>

@@ -1,5 +1,8 @@
+import { createInterface } from 'node:readline'
 import { setTimeout as delay } from 'node:timers/promises'
+import { ROOT } from '../support/hub-process.ts'
 import { aConfigMap, aNamespace, aPlacement, onLabels } from '../support/objects.ts'
+import { spawnTethered } from '../support/processes.ts'
 import { type BenchHub, median, startBenchHub } from './hub-under-test.ts'
 import { instantApplier, simulatedMembers } from './simulated-members.ts'
 import type { Note } from './targets.ts'
@@ -32,6 +35,20 @@ async function allApplied(hub: BenchHub, after = ''): Promise<boolean> {
     items.every(({ applied }: { applied: { status: string } }) => applied.status === 'True') &&
     (!next || allApplied(hub, next))
   )
+}
+
+export async function timeRestart(hub: BenchHub): Promise<{ servingMs: number; restartMs: number }> {
+  const args = ['--import', 'tsx', 'test/bench/edit-after-restart.ts', hub.kubeconfig, 'app-0', String(TARGETS)]
+  const admin = spawnTethered(process.execPath, args, { cwd: ROOT })
+  admin.stderr.pipe(process.stderr)
+  const lines = createInterface({ input: admin.stdout })[Symbol.asyncIterator]()
+  await lines.next()
+  await hub.kill()
+  const killedAt = Date.now()
+  admin.stdin.write('down\n')
+  await hub.restart()
+  const { servingAt, appliedAt } = JSON.parse((await lines.next()).value)
+  return { servingMs: servingAt - killedAt, restartMs: appliedAt - killedAt }
 }
 
 export type PlacementsFigures = {
@@ -69,12 +86,7 @@ export async function benchManyPlacements(note: Note<PlacementsFigures>): Promis
   note({ fillSeconds, peakMb, crowdedMs })
 
   await delay(6000)
-  await hub.kill()
-  const restarting = performance.now()
-  await hub.restart()
-  const servingMs = performance.now() - restarting
-  await edit(hub)
-  const restartMs = performance.now() - restarting
+  const { servingMs, restartMs } = await timeRestart(hub)
   await hub.quiet()
   const sum = await hub.metrics()
   const sinceRestart = {

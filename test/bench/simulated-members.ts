@@ -1,4 +1,5 @@
 import { setTimeout as delay, setImmediate as nextTurn } from 'node:timers/promises'
+import { type PeerCertificate, TLSSocket } from 'node:tls'
 import { type AgentPorts, runAgent } from '../../clients/agent/agent.ts'
 import { connectHttps } from '../../clients/agent/hub-transport.ts'
 import { memoryCluster } from '../../clients/cli/demo/memory-cluster.ts'
@@ -11,6 +12,14 @@ import type { BenchHub } from './hub-under-test.ts'
 
 // A real agent parses this file once. Here each of thousands would, on one thread.
 delete process.env.NODE_EXTRA_CA_CERTS
+
+// Likewise Node's description of the hub's certificate, which is a quarter of a handshake. Each member verifies the chain.
+const describePeer = TLSSocket.prototype.getPeerCertificate
+let described: PeerCertificate | undefined
+TLSSocket.prototype.getPeerCertificate = function (this: TLSSocket) {
+  described ??= describePeer.call(this)
+  return described
+} as typeof describePeer
 
 const JOINS_AT_ONCE = 50
 const runtime = { clock: systemClock, random: systemRandom, logger: silentLogger }

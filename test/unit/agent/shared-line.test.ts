@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest'
 import { PROMPT_REPORT_MS } from '../../../clients/agent/work-set.ts'
-import { SECOND } from '../../../shared/runtime/clock.ts'
-import { app, startWorld } from './world.ts'
+import { MINUTE, SECOND } from '../../../shared/runtime/clock.ts'
+import { app, never, startWorld, unavailable } from './world.ts'
 
 /** A member of a crowded hub, whose ConfigMaps in the namespace `slow` take this long to write. */
 async function withSlowWrites(ms: number) {
@@ -35,4 +35,41 @@ test('a work that takes long to apply does not keep the agent from hearing of an
   await world.soon(() => expect(member.valueOf('quick')).toBe('v1'))
   expect(member.valueOf('slow')).toBeUndefined()
   release()
+})
+
+/** An idle member of a hub that offers polls of a minute. */
+async function withLongPollsOffered() {
+  const world = await startWorld()
+  const member = world.member('a')
+  const network = { isCutting: false }
+  member.hubFault = async ({ path }, pass) => {
+    if (path !== '/v1/doorbell') return pass()
+    const cut = network.isCutting ? world.clock.sleep(30 * SECOND).then(unavailable) : never()
+    const offered = pass().then(async (reply) =>
+      Response.json({ ...((await reply.json()) as object), waitSeconds: 60 }),
+    )
+    return Promise.race([cut, offered])
+  }
+  await member.start(undefined, { heartbeatSeconds: 60 })
+  await world.pass(90 * SECOND)
+  member.exchanges.length = 0
+  return { world, member, network }
+}
+
+test('where the hub offers it, one poll fills the time between two heartbeats, and still brings news at once', async () => {
+  const { world, member } = await withLongPollsOffered()
+  await world.pass(3 * MINUTE)
+  expect(member.exchanges.map(({ path }) => path)).toEqual(Array(3).fill(['/v1/heartbeat', '/v1/doorbell']).flat())
+  await world.apply(app('web'))
+  await world.soon(() => expect(member.valueOf('web')).toBe('v1'))
+})
+
+test('behind a proxy that ends long polls, the doorbell goes on working with short ones', async () => {
+  const { world, member, network } = await withLongPollsOffered()
+  network.isCutting = true
+  await world.pass(4 * MINUTE + 20 * SECOND)
+  expect(member.sent('/v1/doorbell').some(({ reply }) => reply)).toBe(true)
+  expect(member.sent('/v1/heartbeat').filter(({ body }) => body.deaf)).toEqual([])
+  await world.apply(app('web'))
+  await world.soon(() => expect(member.valueOf('web')).toBe('v1'))
 })

@@ -10,11 +10,11 @@ function setUp() {
   const doorbell = localDoorbell(stepTimers(clock, new AbortController().signal), () => queues.behindMs)
   const ring = (uid: string, sequence: number) => doorbell.ring({ workspace: 'root', uid }, { sequence, work: 'web' })
   function poll(uid: string, after = 0, latest = after) {
-    const held: { heard?: number[]; crowded?: boolean } = {}
+    const held: { heard?: number[]; crowded?: boolean; waitSeconds?: number } = {}
     void doorbell
       .wait?.({ workspace: 'root', uid }, { after, latest, waitMs: 20 * SECOND })
-      .then(({ rings, crowded }) => {
-        held.crowded = crowded
+      .then(({ rings, ...advice }) => {
+        Object.assign(held, advice)
         held.heard = rings.map(({ sequence }) => sequence)
       })
     return held
@@ -48,19 +48,19 @@ test('only so many members are rung at once, and each makes room by polling agai
   expect(rung()).toBe(uids.length)
 })
 
-test('among many polls, a ring says that the hub is crowded', async () => {
+test('among many polls, a ring says that the hub is crowded, and offers longer polls', async () => {
   const { pass, ring, poll } = setUp()
   const polls = Array.from({ length: CROWD }, (_, at) => poll(`member-${at}`))
   await ring('member-0', 1)
   await pass(0)
-  expect(polls[0]).toEqual({ heard: [1], crowded: true })
+  expect(polls[0]).toEqual({ heard: [1], crowded: true, waitSeconds: 60 })
 })
 
 test('so does a poll that ends with none', async () => {
   const { pass, poll } = setUp()
   const polls = Array.from({ length: CROWD + 1 }, (_, at) => poll(`member-${at}`))
   await pass(21 * SECOND)
-  expect(polls[0]).toEqual({ heard: [], crowded: true })
+  expect(polls[0]).toEqual({ heard: [], crowded: true, waitSeconds: 60 })
 })
 
 test('a ring from before a restart is made up from the lease', async () => {
