@@ -1,4 +1,4 @@
-import { type Census, totalCensus } from '../shared/members/census.ts'
+import { totalCensus } from '../shared/members/census.ts'
 import { pulseRecorder } from '../shared/members/downtime.ts'
 import { findUnrecordedLeases, type Rests } from '../shared/members/unrecorded.ts'
 import { MINUTE } from '../shared/runtime/clock.ts'
@@ -14,10 +14,11 @@ type Deps = Omit<Ports, 'doorbell'>
 /** The census is of all workspaces, and is left out if any of them could not be counted. */
 async function sweepLeases(ports: Deps, rests: Rests): Promise<void> {
   const shards = await readLeaseShards(ports.store)
-  const counted: Census[] = []
-  const deps = { ...ports, metrics: { ...ports.metrics, members: (census: Census) => void counted.push(census) } }
-  await mapParallel([...shards], ([workspace, some]) => findUnrecordedLeases(deps, workspace, some, rests))
-  if (counted.length === shards.size) ports.metrics.members(totalCensus(counted))
+  const counted = await mapParallel([...shards], ([workspace, some]) =>
+    findUnrecordedLeases(ports, workspace, some, rests),
+  )
+  const census = totalCensus(counted)
+  if (census) ports.metrics.members(census)
 }
 
 /** Safe to repeat or to miss. Its parts do not depend on each other, so one failing stops none of the rest. */

@@ -34,6 +34,9 @@ export class JoinRefused extends Error {}
 /** Whether a reply is the server's last word on a request. */
 export const isDefinite = (status: number): boolean => status >= 400 && status < 500 && status !== 408 && status !== 429
 
+export const isNotListening = (error: unknown): boolean =>
+  error instanceof Error && (error.cause as NodeJS.ErrnoException | undefined)?.code === 'ECONNREFUSED'
+
 const authorization = (bearer: string | undefined): Record<string, string> =>
   bearer === undefined ? {} : { authorization: `Bearer ${bearer}` }
 

@@ -4,7 +4,6 @@ import type { ServerResponse } from 'node:http'
 import { createServer, type Server } from 'node:https'
 import { type AddressInfo, isIPv6 } from 'node:net'
 import { resolve } from 'node:path'
-import { setFlagsFromString } from 'node:v8'
 import { getRequestListener } from '@hono/node-server'
 import { adminKubeconfig } from '../../shared/kube/admin-kubeconfig.ts'
 import { SECOND } from '../../shared/runtime/clock.ts'
@@ -16,6 +15,7 @@ import { answerDurably } from './answer.ts'
 import { type AwsResources, awsBackend, sqliteBackend } from './backend.ts'
 import { ensureCertificates } from './certificates.ts'
 import { readSettings, writePrivateFile, writeSettings } from './data-dir.ts'
+import { limitHeapSlack } from './heap-slack.ts'
 import { onlyHttp1, startTlsAfterHello } from './lean-tls.ts'
 import { writeInSlices } from './sliced-writes.ts'
 
@@ -24,8 +24,6 @@ const USUAL_PORT = 7443
 const KEEP_ALIVE_MS = 120 * SECOND
 /** A whole fleet may reconnect at once. The kernel caps it further. */
 const BACKLOG = 8192
-/** Long polls outlive V8's young generation, and by itself it lets them fill four times the live heap. */
-const HEAP_GROWTH_PERCENT = 20
 /** Their connections are many, and stay open. */
 const FLEET_FUNCTIONS = new Set(['join', 'heartbeat'])
 const LOOPBACK_FOR: Record<string, string> = { '0.0.0.0': '127.0.0.1', '::': '::1' }
@@ -68,7 +66,7 @@ export async function startServer(
   deps: Pick<Ports, 'clock' | 'random' | 'logger' | 'rateLimits'>,
 ): Promise<LocalHub> {
   const { host, advertise, aws, sweepMs, credentialSeconds } = options
-  setFlagsFromString(`--heap-growing-percent=${HEAP_GROWTH_PERCENT}`)
+  const stopLimitingHeap = limitHeapSlack()
   const dir = resolve(options.dataDir)
   mkdirSync(dir, { recursive: true, mode: 0o700 })
   // First, since opening SQLite also locks the directory against a second hub.
@@ -123,6 +121,7 @@ export async function startServer(
     async stop() {
       server.close().closeAllConnections()
       closeSilent()
+      stopLimitingHeap()
       await runtime.stop()
       await backend.close()
     },

@@ -1,8 +1,6 @@
 import { sumOf } from '../runtime/collections.ts'
-import type { MemberHealth } from '../runtime/metrics.ts'
+import type { Census, MemberHealth } from '../runtime/metrics.ts'
 import { factsIn, isSilent, type Lease } from './lease.ts'
-
-export type Census = Record<MemberHealth, number>
 
 export const emptyCensus = (): Census => ({
   healthy: 0,
@@ -27,7 +25,9 @@ export function censusOf(leases: Lease[], now: number): Census {
   return census
 }
 
-export function totalCensus(parts: Census[]): Census {
+/** Nothing if a part could not be counted. */
+export function totalCensus(parts: (Census | undefined)[]): Census | undefined {
+  if (!parts.every((part) => part !== undefined)) return undefined
   const total = emptyCensus()
   for (const health of Object.keys(total) as MemberHealth[]) total[health] = sumOf(parts, (part) => part[health])
   return total

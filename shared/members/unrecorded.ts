@@ -1,10 +1,10 @@
 import { dueMessages, isDue } from '../push/schedule.ts'
 import { type Clock, SECOND } from '../runtime/clock.ts'
-import type { Metrics } from '../runtime/metrics.ts'
+import type { Census } from '../runtime/metrics.ts'
 import { mapParallel } from '../runtime/parallel.ts'
 import type { Queue } from '../state/queue.ts'
 import { type WakeDeps, wake } from '../state/wake-ups.ts'
-import { type Census, censusOf, totalCensus } from './census.ts'
+import { censusOf, totalCensus } from './census.ts'
 import { aliveUntil, isRecorded, LEASE_SHARDS, type Lease, readLeaseShard } from './lease.ts'
 
 /** Sweeps seconds apart would otherwise spend a tenth of a core on 10,000 leases. Those on AWS are further apart. */
@@ -24,14 +24,14 @@ function restEnd(leases: Lease[], now: number): number {
 
 /**
  * Wakes each shard with a lease that its Member does not reflect: above all, one that has fallen silent.
- * Queues the push members that are due too, since it has their leases at hand.
+ * Queues the push members that are due too, since it has their leases at hand. Returns what it counted.
  */
 export async function findUnrecordedLeases(
-  deps: WakeDeps & { clock: Clock; metrics: Metrics; applyQueue: Queue },
+  deps: WakeDeps & { clock: Clock; applyQueue: Queue },
   workspace: string,
   shards: number[] = [...Array(LEASE_SHARDS).keys()],
   rests: Rests = new Map(),
-): Promise<void> {
+): Promise<Census | undefined> {
   const { store, clock } = deps
   const due: Lease[] = []
 
@@ -57,5 +57,5 @@ export async function findUnrecordedLeases(
   const counted = await mapParallel(shards, check).finally(
     () => due.length && deps.applyQueue.send(dueMessages(workspace, due)),
   )
-  if (counted.every((census) => census !== undefined)) deps.metrics.members(totalCensus(counted))
+  return totalCensus(counted)
 }

@@ -6,6 +6,7 @@ import { findPlacement, type PlacementSource, placementName } from './dialect.ts
 import { type PresentState, readStateForStatus } from './present-state.ts'
 import { readReports } from './reports.ts'
 import { selectedRefOf } from './select.ts'
+import { summaryOfDamaged } from './status.ts'
 import { STORED_LIST_LENGTH, type Summary, withFailures } from './summary.ts'
 import { addTallies, emptyTally, tallyOf } from './tally.ts'
 
@@ -55,9 +56,14 @@ export async function withWholeStatus(
     if (isQuiet && source.longestList(object) < STORED_LIST_LENGTH) return object
 
     const defined = findPlacement(ws.dialects, view, names[at] as string)
-    const present = defined && (await readStateForStatus(ws, defined, activities[at] as Activity))
+    if (!defined) return object
     // A watch also replays earlier generations, of which the present says nothing.
-    if (!present || present.summary.placementUid !== uid || present.summary.generation !== generation) return object
-    return { ...object, status: source.status(object, await withWholeLists(ws, present), ws.clock.now()) }
+    const isOfObject = (summary: Summary): boolean => summary.placementUid === uid && summary.generation === generation
+    const summary = await readStateForStatus(ws, defined, activities[at] as Activity)
+      .then((present) => (present && isOfObject(present.summary) ? withWholeLists(ws, present) : undefined))
+      .catch((error) => summaryOfDamaged(ws, defined.placement.name, error))
+    return summary && isOfObject(summary)
+      ? { ...object, status: source.status(object, summary, ws.clock.now()) }
+      : object
   })
 }

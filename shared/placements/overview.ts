@@ -8,7 +8,7 @@ import { type Defined, findPlacement } from './dialect.ts'
 import type { Entry } from './plan.ts'
 import { readPresentState } from './present-state.ts'
 import { readReports, type StoredReport } from './reports.ts'
-import { readSummary } from './status.ts'
+import { readSummary, summaryOfDamaged } from './status.ts'
 import type { Summary } from './summary.ts'
 import { currentReport, delayOf, progressOf } from './tally.ts'
 import { appliedVerdict, rolloutStanding, scheduledVerdict } from './verdicts.ts'
@@ -41,7 +41,8 @@ export async function readOverviews(ws: Workspace, placements: Defined[]): Promi
   const overviews = await mapParallel([...placements.entries()], async ([at, defined]) => {
     const { name } = defined.placement
     const isQuiet = !activities[at]?.busy && !activities[at]?.error
-    const summary = isQuiet ? await readSummary(ws, name) : (await readPresentState(ws, name))?.summary
+    const reading = isQuiet ? readSummary(ws, name) : readPresentState(ws, name).then((present) => present?.summary)
+    const summary = await reading.catch((error) => summaryOfDamaged(ws, name, error))
     return summary ? [overviewOf(defined, summary)] : []
   })
   return overviews.flat()

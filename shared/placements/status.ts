@@ -1,4 +1,5 @@
 import { saveObject } from '../objects/save.ts'
+import { MissingBlob } from '../state/blobs.ts'
 import type { Outcome } from '../state/wake-ups.ts'
 import { workloadsOf } from '../summed/carried.ts'
 import { writeSummedStatus } from '../summed/write.ts'
@@ -16,6 +17,13 @@ const REST_MS_PER_TARGET = 0.1
 export async function readSummary(ws: Workspace, name: string): Promise<Summary | undefined> {
   const [decision, states] = await Promise.all([readDecision(ws, name), readShardStates(ws, name)])
   return decision && summaryOf(decision, states)
+}
+
+/** For a list, where a placement that has lost a stored part must not hide the others: it says so itself. */
+export async function summaryOfDamaged(ws: Workspace, name: string, error: unknown): Promise<Summary | undefined> {
+  if (!(error instanceof MissingBlob)) throw error
+  const summary = await readSummary(ws, name)
+  return summary && { ...summary, error: error.message }
 }
 
 /** Adds up the shards, and writes the result on the object that defines the placement. */

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
 import { MINUTE, SECOND } from '../../../shared/runtime/clock.ts'
-import { configMap, placed } from './world.ts'
+import { configMap, never, placed } from './world.ts'
 
 test.each(['the request timed out', 'the agent was restarted'])(
   'a report that is stored after a later one does not stand, if %s',
@@ -11,7 +11,7 @@ test.each(['the request timed out', 'the agent was restarted'])(
       if (path !== '/v1/reports' || storeLate) return forward()
       const [report] = body.reports
       storeLate = () => forward({ reports: [{ ...report, counts: { ...report.counts, ready: 0 } }] })
-      return new Promise(() => {})
+      return never()
     }
     const ready = async () => (await world.placement('shop')).counts.ready
     await world.apply([configMap('shop', 'settings', 'v2')])

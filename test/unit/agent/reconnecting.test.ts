@@ -32,13 +32,20 @@ async function fleetOf(size: number) {
   const firstSecond = new Map<number, number>()
   const beating = new Set<number>()
 
+  const refusals: number[] = []
+  function refuse(): never {
+    refusals.push(clock.now())
+    throw new Error('cannot reach the hub', { cause: { code: 'ECONNREFUSED' } })
+  }
+
   const agents = Array.from({ length: size }, (_, at) => {
     async function send({ path, signal }: HubRequest) {
-      if (down) throw new Error('connection refused')
+      if (down) refuse()
       if (!firstSecond.has(at)) firstSecond.set(at, Math.floor(clock.now() / SECOND))
       if (path === '/v1/heartbeat') beating.add(at)
       if (!REPLIES[path]) await clock.sleep(20 * SECOND, AbortSignal.any([signal, connections.signal]))
-      if (down) throw new Error('connection reset')
+      // The transport sends a request again whose connection was reset.
+      if (down) refuse()
       return { status: 200, body: REPLIES[path] ?? { rings: [] } }
     }
     const { api } = memoryCluster({ clock, random })
@@ -55,6 +62,7 @@ async function fleetOf(size: number) {
   return {
     firstSecond,
     beating,
+    refusals,
     async outage(downMs: number, upMs: number, stepMs: number) {
       down = true
       connections.abort()
@@ -82,4 +90,13 @@ test.each([1000, 1500])('every agent is back within a second of a hub that took 
   const { outage, firstSecond } = await fleetOf(100)
   await outage(downMs, SECOND, 20)
   expect(firstSecond.size).toBe(100)
+})
+
+test('an agent spends no quick second try on a hub that is not listening', async () => {
+  const { outage, refusals } = await fleetOf(100)
+  await outage(SECOND, SECOND, 20)
+  await outage(0, 21 * SECOND, SECOND)
+  refusals.length = 0
+  await outage(380, 0, 20)
+  expect(refusals).toHaveLength(100)
 })

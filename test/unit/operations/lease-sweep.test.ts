@@ -1,6 +1,5 @@
 import { expect, onTestFinished, test } from 'vitest'
 import { openSqliteStore } from '../../../infra/local/sqlite-store.ts'
-import type { Census } from '../../../shared/members/census.ts'
 import { type Lease, leaseKey, signature } from '../../../shared/members/lease.ts'
 import { findUnrecordedLeases } from '../../../shared/members/unrecorded.ts'
 import { SECOND } from '../../../shared/runtime/clock.ts'
@@ -17,17 +16,16 @@ async function aShard(size: number, first: Partial<Lease> = {}) {
   }
   const rests = new Map()
   return async function sweepAt(seconds: number) {
-    const seen = { isRead: false, isWoken: false, census: {} }
+    const seen = { isRead: false, isWoken: false }
     const deps = {
       store: { ...table, query: (query) => Object.assign(seen, { isRead: true }) && table.query(query) },
       clock: { now: () => seconds * SECOND },
       random: systemRandom,
-      metrics: { members: (census: Census) => Object.assign(seen, { census }) },
       reconcileQueue: { send: async () => Object.assign(seen, { isWoken: true }) },
       applyQueue: { send: async () => undefined },
     }
-    await findUnrecordedLeases(deps as never, 'root', [0], rests)
-    return seen
+    const census = await findUnrecordedLeases(deps as never, 'root', [0], rests)
+    return { ...seen, census }
   }
 }
 

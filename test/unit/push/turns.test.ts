@@ -219,7 +219,7 @@ test('a turn that has stalled does not bring back what a later one has removed',
     return { items: items.map((work) => ({ ...work, number: Number(work.number) + 1 })) }
   }
   const blobs = { ...ws.blobs, read: (address: string) => resumed.then(() => ws.blobs.read(address)) }
-  const stalled = { ...ws, blobs, store: { ...ws.store, query, get: () => new Promise(() => {}) }, sweepMs: MINUTE }
+  const stalled = { ...ws, blobs, store: { ...ws.store, query, get: never }, sweepMs: MINUTE }
   const reached = {
     lease: await edge.lease(),
     record: { notes: async () => [] },
