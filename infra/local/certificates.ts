@@ -7,6 +7,7 @@ import { domainToASCII } from 'node:url'
 import * as x509 from '@peculiar/x509'
 import { type Clock, DAY } from '../../shared/runtime/clock.ts'
 import { messageOf } from '../../shared/runtime/logger.ts'
+import { CA_FILE } from './data-dir.ts'
 
 export type Certificates = { caPem: string; caPin: string; certPem: string; keyPem: string }
 
@@ -58,7 +59,7 @@ function alternativeName(host: string): x509.JsonGeneralName {
 
 /** One file holds key and certificate, so that a crash cannot leave one without the other. */
 async function ensureAuthority(dir: string, clock: Clock): Promise<Authority> {
-  const path = join(dir, 'ca-with-key.pem')
+  const path = join(dir, CA_FILE)
   const pem = await readFile(path, 'utf8').catch(async (error: NodeJS.ErrnoException) => {
     if (error.code !== 'ENOENT') throw error
     await mkdir(dir, { recursive: true, mode: 0o700 })

@@ -15,6 +15,8 @@ const keptSettings = z.object({
 /** What `hubless up` keeps across restarts, beside the store and never in it. */
 export type KeptSettings = z.infer<typeof keptSettings>
 
+export const CA_FILE = 'ca-with-key.pem'
+
 const settingsPath = (dir: string): string => join(dir, 'hub.json')
 
 /** Whole or not at all, and for the owner's eyes only. */

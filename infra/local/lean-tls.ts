@@ -1,5 +1,6 @@
+import { constants } from 'node:crypto'
 import type { Socket } from 'node:net'
-import type { Server } from 'node:tls'
+import type { Server, TlsOptions } from 'node:tls'
 import { SECOND } from '../../shared/runtime/clock.ts'
 
 const HELLO_TIMEOUT_MS = 30 * SECOND
@@ -34,6 +35,9 @@ export function startTlsAfterHello(server: Server): () => void {
   }
 }
 
-/** Node's own choice. Given as a list, it is copied for each connection, and each copy pins an 8 KB pool of buffers. */
-export const onlyHttp1 = ({ protocols }: { protocols: string[] }): string | undefined =>
-  protocols.find((protocol) => protocol === 'http/1.1')
+export const LEAN_TLS: TlsOptions = {
+  // Node's own choice. Given as a list, it is copied for each connection, and each copy pins an 8 KB pool of buffers.
+  ALPNCallback: ({ protocols }) => protocols.find((protocol) => protocol === 'http/1.1'),
+  // No agent resumes a session, and sealing its tickets is a tenth of a handshake.
+  secureOptions: constants.SSL_OP_NO_TICKET,
+}

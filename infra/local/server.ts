@@ -13,10 +13,10 @@ import type { Ports } from '../../shared/workspace.ts'
 import { functionAt } from '../routes.ts'
 import { answerDurably } from './answer.ts'
 import { type AwsResources, awsBackend, sqliteBackend } from './backend.ts'
-import { ensureCertificates } from './certificates.ts'
 import { readSettings, writePrivateFile, writeSettings } from './data-dir.ts'
 import { limitHeapSlack } from './heap-slack.ts'
-import { onlyHttp1, startTlsAfterHello } from './lean-tls.ts'
+import { certificatesFor } from './kept-certificates.ts'
+import { LEAN_TLS, startTlsAfterHello } from './lean-tls.ts'
 import { writeInSlices } from './sliced-writes.ts'
 
 const USUAL_PORT = 7443
@@ -75,12 +75,12 @@ export async function startServer(
   const kept = readSettings(dir, deps.random)
   const ownHost = LOOPBACK_FOR[host] ?? host
   const hosts = [ownHost, 'localhost', '127.0.0.1', ...(advertise ? [new URL(advertise).hostname] : [])]
-  const { caPem, caPin, certPem, keyPem } = await ensureCertificates(dir, hosts, deps.clock)
+  const { caPem, caPin, certPem, keyPem } = await certificatesFor(dir, hosts, deps.clock)
   const server = createServer({
     cert: certPem,
     key: keyPem,
     keepAliveTimeout: KEEP_ALIVE_MS,
-    ALPNCallback: onlyHttp1,
+    ...LEAN_TLS,
     ...TLS_CURVES,
   })
   const closeSilent = startTlsAfterHello(server)

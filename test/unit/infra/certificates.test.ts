@@ -6,6 +6,7 @@ import type { AddressInfo } from 'node:net'
 import { join } from 'node:path'
 import { expect, onTestFinished, test } from 'vitest'
 import { ensureCertificates } from '../../../infra/local/certificates.ts'
+import { certificatesFor } from '../../../infra/local/kept-certificates.ts'
 import { DAY, systemClock } from '../../../shared/runtime/clock.ts'
 import { apiClient } from '../../support/api-client.ts'
 import { steppedClock } from '../../support/stepped-clock.ts'
@@ -57,4 +58,18 @@ test('a damaged CA is reported, not replaced', async () => {
 
 test.each(['', 'a b', 'hub:8443', 'hub/path', 'fe80::1%eth0'])('refuses the host %j', async (host) => {
   await expect(issue(tempDir(), [host])).rejects.toThrow('neither a DNS name nor an IP address')
+})
+
+test('a restart serves the same certificate, unless it is a month old, or the hosts or the CA have changed', async () => {
+  const [dir, clock] = [tempDir(), steppedClock()]
+  const serve = async (host = 'a.example') => (await certificatesFor(dir, [host], clock)).certPem
+  const first = await serve()
+  expect(await serve()).toBe(first)
+  expect(readdirSync(dir).map((name) => statSync(join(dir, name)).mode & 0o777)).toEqual([0o600, 0o600])
+
+  await clock.advance(30 * DAY)
+  expect(await serve()).not.toBe(first)
+  expect(new X509Certificate(await serve('b.example')).checkHost('b.example')).toBe('b.example')
+  writeFileSync(join(dir, 'ca-with-key.pem'), 'damaged')
+  await expect(serve('b.example')).rejects.toThrow('is damaged')
 })
