@@ -38,6 +38,8 @@ export function startTlsAfterHello(server: Server): () => void {
 export const LEAN_TLS: TlsOptions = {
   // Node's own choice. Given as a list, it is copied for each connection, and each copy pins an 8 KB pool of buffers.
   ALPNCallback: ({ protocols }) => protocols.find((protocol) => protocol === 'http/1.1'),
+  // No client shows a certificate, so the public roots need not be parsed.
+  ca: [],
   // No agent resumes a session, and sealing its tickets is a tenth of a handshake.
   secureOptions: constants.SSL_OP_NO_TICKET,
 }

@@ -37,7 +37,7 @@ async function allApplied(hub: BenchHub, after = ''): Promise<boolean> {
   )
 }
 
-export async function timeRestart(hub: BenchHub): Promise<{ servingMs: number; restartMs: number }> {
+async function timeRestart(hub: BenchHub): Promise<{ servingMs: number; restartMs: number }> {
   const args = ['--import', 'tsx', 'test/bench/edit-after-restart.ts', hub.kubeconfig, 'app-0', String(TARGETS)]
   const admin = spawnTethered(process.execPath, args, { cwd: ROOT })
   admin.stderr.pipe(process.stderr)
