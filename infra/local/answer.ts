@@ -6,6 +6,9 @@ import type { Runtime } from './runtime.ts'
 
 /** Written past hono, whose frames would stay in memory for as long as each of a fleet's polls waits. */
 function answerHeld(pending: Promise<object>, backend: Backend, requestId: string, outgoing: ServerResponse): void {
+  // Nothing reads the request again, and hono's listener would keep its own copy.
+  outgoing.removeAllListeners('close')
+  Object.assign(outgoing.req, { headers: {}, rawHeaders: [], url: '' })
   void pending.then(async (body) => {
     try {
       await backend.synced()

@@ -1,8 +1,11 @@
 import { getHeapStatistics, setFlagsFromString } from 'node:v8'
 import { SECOND } from '../../shared/runtime/clock.ts'
 
-const SLACK_BYTES = 16 * 1024 * 1024
-const LEAST_GROWTH_PERCENT = 10
+const MB = 1024 * 1024
+const SLACK_BYTES = 16 * MB
+const LEAST_GROWTH_PERCENT = 20
+/** From here on V8 also compacts more, which saves a tenth of the heap for a tenth more CPU. */
+const LARGE_HEAP_BYTES = 160 * MB
 const REVIEW_MS = 5 * SECOND
 
 /**
@@ -11,8 +14,10 @@ const REVIEW_MS = 5 * SECOND
  */
 export function limitHeapSlack(): () => void {
   function review(): void {
-    const percent = Math.round((100 * SLACK_BYTES) / getHeapStatistics().used_heap_size)
-    setFlagsFromString(`--heap-growing-percent=${Math.max(LEAST_GROWTH_PERCENT, percent)}`)
+    const used = getHeapStatistics().used_heap_size
+    const percent = Math.max(LEAST_GROWTH_PERCENT, Math.round((100 * SLACK_BYTES) / used))
+    setFlagsFromString(`--heap-growing-percent=${percent}`)
+    if (used > LARGE_HEAP_BYTES) setFlagsFromString('--optimize-for-size')
   }
   review()
   const timer = setInterval(review, REVIEW_MS).unref()

@@ -1,6 +1,6 @@
 import { constants } from 'node:crypto'
 import type { Socket } from 'node:net'
-import type { Server, TlsOptions } from 'node:tls'
+import { DEFAULT_CIPHERS, type Server, type TlsOptions } from 'node:tls'
 import { SECOND } from '../../shared/runtime/clock.ts'
 
 const HELLO_TIMEOUT_MS = 30 * SECOND
@@ -12,26 +12,32 @@ const HELLO_TIMEOUT_MS = 30 * SECOND
  */
 export function startTlsAfterHello(server: Server): () => void {
   const starters = server.listeners('connection')
-  const silent = new Set<Socket>()
+  // A socket's own timeout would stay with it for good, even once it is cleared.
+  const silent = new Map<Socket, NodeJS.Timeout>()
+
+  function forget(socket: Socket): void {
+    clearTimeout(silent.get(socket))
+    silent.delete(socket)
+  }
 
   function drop(this: Socket): void {
-    silent.delete(this)
+    forget(this)
     this.destroy()
   }
 
   function start(this: Socket): void {
     if (this.readableLength === 0) return void drop.call(this)
-    silent.delete(this)
-    this.setTimeout(0).off('timeout', drop).off('error', drop)
+    forget(this)
+    this.off('error', drop)
     for (const starter of starters) starter.call(server, this)
   }
 
   server.removeAllListeners('connection').on('connection', (socket: Socket) => {
-    silent.add(socket)
-    socket.setTimeout(HELLO_TIMEOUT_MS).on('timeout', drop).on('error', drop).once('readable', start)
+    silent.set(socket, setTimeout(drop.bind(socket), HELLO_TIMEOUT_MS))
+    socket.on('error', drop).once('readable', start)
   })
   return () => {
-    for (const socket of silent) drop.call(socket)
+    for (const socket of silent.keys()) drop.call(socket)
   }
 }
 
@@ -40,6 +46,8 @@ export const LEAN_TLS: TlsOptions = {
   ALPNCallback: ({ protocols }) => protocols.find((protocol) => protocol === 'http/1.1'),
   // No client shows a certificate, so the public roots need not be parsed.
   ca: [],
+  // The suite that Go's servers prefer too. Its hash makes a handshake cheaper.
+  ciphers: `TLS_AES_128_GCM_SHA256:${DEFAULT_CIPHERS}`,
   // No agent resumes a session, and sealing its tickets is a tenth of a handshake.
   secureOptions: constants.SSL_OP_NO_TICKET,
 }

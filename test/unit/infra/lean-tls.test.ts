@@ -1,14 +1,15 @@
 import { once } from 'node:events'
 import { Agent, createServer } from 'node:https'
 import { type AddressInfo, connect } from 'node:net'
+import { connect as connectTls } from 'node:tls'
 import { expect, onTestFinished, test } from 'vitest'
-import { startTlsAfterHello } from '../../../infra/local/lean-tls.ts'
+import { LEAN_TLS, startTlsAfterHello } from '../../../infra/local/lean-tls.ts'
 import { sendJson } from '../../../shared/kube/json-request.ts'
 import { newCertificates } from '../agent/https-server.ts'
 
 test('a client that says nothing, hangs up or speaks no TLS keeps no other from being served', async () => {
   const { certPem: cert, keyPem: key, caPem: ca } = await newCertificates()
-  const server = createServer({ cert, key }, (_, response) => response.end('ok'))
+  const server = createServer({ cert, key, ...LEAN_TLS }, (_, response) => response.end('ok'))
   const closeSilent = startTlsAfterHello(server)
   await once(server.listen(0, '127.0.0.1'), 'listening')
   onTestFinished(() => server.close().closeAllConnections())
@@ -24,3 +25,18 @@ test('a client that says nothing, hangs up or speaks no TLS keeps no other from 
   closeSilent()
   await once(silent, 'close')
 })
+
+test.each(['TLSv1.2', 'TLSv1.3'] as const)(
+  'a client of %s that would rather speak HTTP/2 gets HTTP/1.1',
+  async (maxVersion) => {
+    const { certPem: cert, keyPem: key, caPem: ca } = await newCertificates()
+    const server = createServer({ cert, key, ...LEAN_TLS })
+    await once(server.listen(0, '127.0.0.1'), 'listening')
+    onTestFinished(() => server.close().closeAllConnections())
+    const { port } = server.address() as AddressInfo
+    const socket = connectTls({ host: '127.0.0.1', port, ca, maxVersion, ALPNProtocols: ['h2', 'http/1.1'] })
+    await once(socket, 'secureConnect')
+    expect([socket.getProtocol(), socket.alpnProtocol]).toEqual([maxVersion, 'http/1.1'])
+    socket.destroy()
+  },
+)
