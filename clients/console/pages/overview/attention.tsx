@@ -1,8 +1,9 @@
+import type { UseQueryResult } from '@tanstack/react-query'
 import { ChevronRight, CircleCheck } from 'lucide-react'
 import { type ReactNode, useState } from 'react'
 import { Link } from 'wouter'
 import { describeRef } from '../../../../shared/kube/object.ts'
-import type { HubNotices } from '../../../../shared/wire/admin.ts'
+import type { HubNotices, PlacementOverview } from '../../../../shared/wire/admin.ts'
 import type { FleetMember, ProgressReply } from '../../../../shared/wire/fleet.ts'
 import type { PeeringList } from '../../../../shared/wire/peerings.ts'
 import type { GitSourceOverview, TriggerOverview } from '../../../../shared/wire/triggers.ts'
@@ -77,11 +78,26 @@ function Matters({ matters, isWhole }: { matters: Matter[]; isWhole: boolean }):
   )
 }
 
-export function Attention({ members }: { members: FleetMember[] }): ReactNode {
+type Readings = {
+  placements: UseQueryResult<PlacementOverview[]>
+  notices: UseQueryResult<HubNotices>
+  triggers: UseQueryResult<TriggerOverview[]>
+  sources: UseQueryResult<GitSourceOverview[]>
+  peerings: UseQueryResult<PeeringList>
+}
+
+/** A hook of its own, so that these are read while a large fleet's members are still on their way. */
+export function useReadings(): Readings {
+  const placements = usePlacements()
   const notices = useGet<HubNotices>('/v1/notices')
   const triggers = useAll<TriggerOverview>('/v1/triggers')
   const sources = useAll<GitSourceOverview>('/v1/git-sources')
   const peerings = useGet<PeeringList>('/v1/peerings', { enabled: useMay({ role: 'viewer' }) })
+  return { placements, notices, triggers, sources, peerings }
+}
+
+export function Attention({ members, readings }: { members: FleetMember[]; readings: Readings }): ReactNode {
+  const { notices, triggers, sources, peerings } = readings
   const facts = {
     members,
     notices: notices.data,
@@ -101,7 +117,7 @@ export function Attention({ members }: { members: FleetMember[] }): ReactNode {
   const isWhole = [notices, triggers, sources, peerings].every(({ isLoading }) => !isLoading)
   return (
     <Card title="Needs attention" flush>
-      <Loaded query={usePlacements()}>
+      <Loaded query={readings.placements}>
         {(placements) => <Matters matters={[...mattersIn({ ...facts, placements }), ...unread]} isWhole={isWhole} />}
       </Loaded>
     </Card>

@@ -8,7 +8,7 @@ import { ChoiceFilter } from '../../ui/fields.tsx'
 import { Card, Page } from '../../ui/parts.tsx'
 import { Empty, Loaded, Loading } from '../../ui/states.tsx'
 import { useParam } from '../../ui/url-state.ts'
-import { Attention } from './attention.tsx'
+import { Attention, useReadings } from './attention.tsx'
 import { FleetMap } from './fleet-map.tsx'
 import { FreezeAll, Freezes } from './freeze.tsx'
 import { Totals } from './totals.tsx'
@@ -47,6 +47,7 @@ const Welcome = (): ReactNode => (
 )
 
 export default function Overview(): ReactNode {
+  const readings = useReadings()
   return (
     <Page title="Overview" actions={<FreezeAll />}>
       <Freezes />
@@ -54,7 +55,7 @@ export default function Overview(): ReactNode {
         {(members) => (
           <>
             <Totals members={members} />
-            <Attention members={members} />
+            <Attention members={members} readings={readings} />
             {members.length ? <Fleet members={members} /> : <Welcome />}
           </>
         )}
