@@ -14,6 +14,7 @@ import { functionAt } from '../routes.ts'
 import { answerDurably } from './answer.ts'
 import { type AwsResources, awsBackend, sqliteBackend } from './backend.ts'
 import { readSettings, writePrivateFile, writeSettings } from './data-dir.ts'
+import { CROWD } from './doorbell.ts'
 import { limitHeapSlack } from './heap-slack.ts'
 import { certificatesFor } from './kept-certificates.ts'
 import { LEAN_TLS, startTlsAfterHello } from './lean-tls.ts'
@@ -101,7 +102,9 @@ export async function startServer(
     startRuntime({ ...deps, ...backend }, settings, sweepMs),
   )
   server.on('request', ({ url = '', socket }) => {
-    if (FLEET_FUNCTIONS.has(functionAt(url))) writeInSlices(socket)
+    if (!FLEET_FUNCTIONS.has(functionAt(url.split('?')[0]))) return
+    // A small fleet has more to gain from the turns that slices would take.
+    server.getConnections((_, open) => open >= CROWD && writeInSlices(socket))
   })
   server.on(
     'request',

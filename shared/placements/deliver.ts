@@ -16,7 +16,7 @@ import { deliverWorks } from './works.ts'
 
 const REST_MS_PER_MEMBER = 0.75
 const WORKS_BETWEEN_DEADLINE_CHECKS = 128
-const SHARDS_AT_ONCE = 4
+export const SHARDS_AT_ONCE = 4
 /** A change gets this long to reach its members before the hub turns to bookkeeping, which no reader depends on. */
 export const HEAD_START_MS = 35
 

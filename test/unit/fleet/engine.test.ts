@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto'
 import { expect, test } from 'vitest'
+import { SHARDS_AT_ONCE } from '../../../shared/placements/deliver.ts'
 import { SHARD_MEMBERS } from '../../../shared/placements/plan.ts'
 import { DAY, HOUR } from '../../../shared/runtime/clock.ts'
 import { queryAll, type Store } from '../../../shared/state/store.ts'
@@ -255,4 +256,22 @@ test('right after an edit no reader sees Applied, however far behind the hub is'
   resume()
   expect([conditionIn(object, 'Applied').status, list.items[0].applied.status]).toEqual(['Unknown', 'Unknown'])
   await fleet.settled('shop')
+})
+
+test('shards beyond those that are written at once wait their turn, and then every member has its work', async () => {
+  const order: string[] = []
+  const fleet = await startFleet({
+    store: intercepted(testStore(), (operation, item) => {
+      if (operation === 'put' && item.pk?.startsWith('works#')) order.push((item as Json).shard)
+    }),
+  })
+  const count = (SHARDS_AT_ONCE + 1) * SHARD_MEMBERS
+  for (let at = 0; at < count; at += 64)
+    await Promise.all(Array.from({ length: 64 }, (_, more) => rawAgent(fleet, `m${at + more}`).join()))
+  await fleet.apply(aNamespace('shop'), aPlacement('shop'))
+  await eventually(() => expect(order).toHaveLength(count))
+
+  const lastToStart = [...new Set(order)].at(-1) as string
+  const firstToEnd = Math.min(...[...new Set(order)].map((shard) => order.lastIndexOf(shard)))
+  expect(order.indexOf(lastToStart)).toBeGreaterThan(firstToEnd)
 })
