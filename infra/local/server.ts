@@ -102,7 +102,7 @@ export async function startServer(
     startRuntime({ ...deps, ...backend }, settings, sweepMs),
   )
   server.on('request', ({ url = '', socket }) => {
-    if (!FLEET_FUNCTIONS.has(functionAt(url.split('?')[0]))) return
+    if (!FLEET_FUNCTIONS.has(functionAt(url.replace(/\?.*/, '')))) return
     // A small fleet has more to gain from the turns that slices would take.
     server.getConnections((_, open) => open >= CROWD && writeInSlices(socket))
   })
