@@ -22,6 +22,12 @@ const RECHECK_AWAY_MS = HOUR
 const NEAR_TIMER_MS = 3 * SECOND
 /** With members reporting or joining all the time, a wide placement would otherwise be decided again without a break. */
 const REST_MS_PER_MEMBER = 0.05
+/** Objects that change together are often the start of a stream, and each revision costs every member a whole pass. */
+const REST_MS_PER_FURTHER_EDIT = 25
+const LONGEST_REST_FOR_EDITS_MS = SECOND
+
+const restAfter = (members: number, edited: number): number =>
+  Math.max(members * REST_MS_PER_MEMBER, Math.min((edited - 1) * REST_MS_PER_FURTHER_EDIT, LONGEST_REST_FOR_EDITS_MS))
 
 const isAway = ({ state, down }: Entry): boolean => state === 'removed' && down !== undefined
 
@@ -55,13 +61,15 @@ export async function decide(ws: Workspace, name: string): Promise<Outcome> {
   if (!proposal) return {}
 
   let decision = past.decision
+  let edited = 0
   if (proposal.isNews || !decision) {
-    await Promise.all([
+    const [stored = 0] = await Promise.all([
       proposal.revision && storeRevision(ws.blobs, proposal.revision, decision?.revision),
       mapParallel(proposal.texts, (text) => ws.blobs.put(text)),
     ])
     if (!(await commitDecision(ws, name, proposal.decision, decision))) return { unfinished: true }
     decision = proposal.decision
+    if (past.decision) edited = stored
   }
 
   const { shards } = decision
@@ -88,6 +96,5 @@ export async function decide(ws: Workspace, name: string): Promise<Outcome> {
   const hasMisfits = decision.hold !== undefined || !removals.every(isAway)
   const recheck = hasMisfits ? now + RECHECK_REMOVALS_MS : removals.length ? now + RECHECK_AWAY_MS : Infinity
   const due = Math.min(recheck, proposal.nextCheckAt)
-  const restMs = entries.length * REST_MS_PER_MEMBER
-  return { ...next, restMs, timer: due < Infinity ? due : undefined }
+  return { ...next, restMs: restAfter(entries.length, edited), timer: due < Infinity ? due : undefined }
 }

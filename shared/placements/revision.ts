@@ -169,11 +169,15 @@ export async function identitiesLost(nodes: Nodes, before: string, after: string
   return had.filter((identity) => !kept.has(identity))
 }
 
-/** Stores or touches what `revision` newly refers to. The rest is reachable through `previousRoot`. */
-export async function storeRevision(blobs: Blobs, revision: Revision, previousRoot: string | undefined): Promise<void> {
-  await mapParallel(await blobsBeyond(nodesOf(blobs, revision), revision.root, previousRoot), (address) =>
-    blobs.put(revision.text(address)),
-  )
+/** Stores or touches what `revision` newly refers to. The rest is reachable through `previousRoot`. Returns how many manifests that was. */
+export async function storeRevision(
+  blobs: Blobs,
+  revision: Revision,
+  previousRoot: string | undefined,
+): Promise<number> {
+  const addresses = await blobsBeyond(nodesOf(blobs, revision), revision.root, previousRoot)
+  await mapParallel(addresses, (address) => blobs.put(revision.text(address)))
+  return addresses.filter((address) => !revision.nodes.has(address)).length
 }
 
 /** Each object's `identityOf`, and the address of its manifest. */
