@@ -5,13 +5,13 @@ import { messageOf } from '../../shared/runtime/logger.ts'
 import type { CredentialReply } from '../../shared/wire/join.ts'
 import type { Enrolment } from './enrol.ts'
 import { askedWaitMs, callHub, HubRefusal, LONGEST_RETRY_MS, proveKey, REQUEST_TIMEOUT_MS } from './hub-calls.ts'
-import { type HubRequest, isNotListening } from './hub-transport.ts'
+import { type HubRequest, looksLikeRestart } from './hub-transport.ts'
 import { type Runtime, Wakeup } from './runtime.ts'
 import { SharedLine } from './shared-line.ts'
 
 type Call = Pick<HubRequest, 'path'> & Partial<Omit<HubRequest, 'bearer'>>
 
-/** One quick try for a dropped connection, then even ones for as long as a hub takes to restart. Later ones double. */
+/** One quick try for a passing fault, then even ones for as long as a hub takes to restart. Later ones double. */
 const RETRY = { quickMs: 200, evenMs: 800, evenTries: 4 }
 const SHORTEST_RENEWAL_TIMEOUT_MS = 2 * SECOND
 
@@ -75,7 +75,7 @@ export class HubSession {
 
   retryMs(failures: number, error: unknown): number {
     const { periodMs, runtime } = this
-    const firstMs = failures === 1 && !isNotListening(error) ? RETRY.quickMs : RETRY.evenMs
+    const firstMs = failures === 1 && !looksLikeRestart(error) ? RETRY.quickMs : RETRY.evenMs
     const ownMs = this.refused
       ? backoffMs({ firstMs: 2 * periodMs, maxMs: LONGEST_RETRY_MS }, failures, runtime.random)
       : backoffMs({ firstMs, maxMs: periodMs }, failures - RETRY.evenTries, runtime.random)

@@ -34,8 +34,10 @@ export class JoinRefused extends Error {}
 /** Whether a reply is the server's last word on a request. */
 export const isDefinite = (status: number): boolean => status >= 400 && status < 500 && status !== 408 && status !== 429
 
-export const isNotListening = (error: unknown): boolean =>
-  error instanceof Error && (error.cause as NodeJS.ErrnoException | undefined)?.code === 'ECONNREFUSED'
+/** A hub that stops cuts the whole fleet's connections, and refuses new ones until it is back. */
+export const looksLikeRestart = (error: unknown): boolean =>
+  error instanceof Error &&
+  ['ECONNRESET', 'ECONNREFUSED'].includes((error.cause as NodeJS.ErrnoException | undefined)?.code ?? '')
 
 const authorization = (bearer: string | undefined): Record<string, string> =>
   bearer === undefined ? {} : { authorization: `Bearer ${bearer}` }

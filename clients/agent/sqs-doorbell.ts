@@ -5,7 +5,7 @@ import { remembered } from '../../shared/runtime/collections.ts'
 import { type Ring, sqsRing } from '../../shared/wire/heartbeat.ts'
 import type { HubRequest } from './hub-transport.ts'
 
-export type Limits = Pick<HubRequest, 'timeoutMs' | 'signal'>
+type Limits = Pick<HubRequest, 'timeoutMs' | 'signal'>
 
 /** A `GET` of a server that is not the hub. Resolves with any reply, whatever its status. */
 export type GetPublic = (url: URL, limits: Limits) => Promise<JsonReply>

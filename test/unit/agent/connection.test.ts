@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs'
 import { delimiter, join } from 'node:path'
 import { text } from 'node:stream/consumers'
-import { afterEach, expect, test, vi } from 'vitest'
+import { afterEach, expect, onTestFinished, test, vi } from 'vitest'
 import { httpsMemberApi } from '../../../shared/applier/https-member-api.ts'
 import { MemberUnreachable } from '../../../shared/applier/member-api.ts'
 import { loadConnection } from '../../../shared/kube/connection.ts'
@@ -59,6 +59,20 @@ test('a connection that the server dropped while idle costs no error', async () 
   const connection = loadConnection({ kubeconfig: write(configFor(server)) })
   await connection.request(GET)
   expect(await connection.request(GET)).toEqual({ status: 200, body: 'ok', date: expect.any(String) })
+})
+
+test('a request that the server held before it dropped the connection is not sent again', async () => {
+  vi.useFakeTimers({ toFake: ['performance'] })
+  onTestFinished(() => void vi.useRealTimers())
+  const server = await httpsServer((request, response) => {
+    if (server.requests.length !== 2) return response.end('ok')
+    vi.advanceTimersByTime(5000)
+    request.socket.destroy()
+  })
+  const connection = loadConnection({ kubeconfig: write(configFor(server)) })
+  await connection.request(GET)
+  await expect(connection.request(GET)).rejects.toMatchObject({ cause: { code: 'ECONNRESET' } })
+  expect(server.requests).toHaveLength(2)
 })
 
 test('a server under another CA gets no request, and is unreachable', async () => {

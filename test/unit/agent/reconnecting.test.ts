@@ -23,7 +23,8 @@ const REPLIES: Record<string, unknown> = {
   '/v1/heartbeat': { ...state, periodSeconds: PERIOD_SECONDS, doorbell: { protocol: 'hub', url: '/v1/doorbell' } },
 }
 
-async function fleetOf(size: number) {
+/** `cut` is how a held poll ends when the hub goes. One that was just sent is sent again, and refused. */
+async function fleetOf(size: number, cut = 'ECONNRESET') {
   const clock = steppedClock()
   const stopping = new AbortController()
   const joinToken = encodeJoinToken({ url: 'https://hub.invalid', workspace: 'root', id: 'a', secret: 's' })
@@ -44,8 +45,8 @@ async function fleetOf(size: number) {
       if (!firstSecond.has(at)) firstSecond.set(at, Math.floor(clock.now() / SECOND))
       if (path === '/v1/heartbeat') beating.add(at)
       if (!REPLIES[path]) await clock.sleep(20 * SECOND, AbortSignal.any([signal, connections.signal]))
-      // The transport sends a request again whose connection was reset.
-      if (down) refuse()
+      if (down && cut === 'ECONNREFUSED') refuse()
+      if (down) throw new Error('cannot reach the hub', { cause: { code: cut } })
       return { status: 200, body: REPLIES[path] ?? { rings: [] } }
     }
     const { api } = memoryCluster({ clock, random })
@@ -92,11 +93,14 @@ test.each([1000, 1500])('every agent is back within a second of a hub that took 
   expect(firstSecond.size).toBe(100)
 })
 
-test('an agent spends no quick second try on a hub that is not listening', async () => {
-  const { outage, refusals } = await fleetOf(100)
+test.each([
+  ['ECONNRESET', 0],
+  ['ECONNREFUSED', 100],
+])('after %s an agent spends no quick try on a hub that may be restarting', async (cut, refused) => {
+  const { outage, refusals } = await fleetOf(100, cut)
   await outage(SECOND, SECOND, 20)
   await outage(0, 21 * SECOND, SECOND)
   refusals.length = 0
   await outage(380, 0, 20)
-  expect(refusals).toHaveLength(100)
+  expect(refusals).toHaveLength(refused)
 })
