@@ -5,7 +5,7 @@ import { jsonBytes } from '../kube/json.ts'
 import { splitApiVersion } from '../kube/object.ts'
 import { type Applied, applyManifests } from '../objects/apply-manifests.ts'
 import { type Caller, commitAs } from '../objects/caller.ts'
-import { MissingBlob } from '../state/blobs.ts'
+import { ifMissing } from '../state/blobs.ts'
 import type { Draft } from '../state/object-view.ts'
 import { type ApplyReply, type ApplyRequest, MAX_APPLY_MIB, MAX_APPLY_OBJECTS } from '../wire/admin.ts'
 import type { Workspace } from '../workspace.ts'
@@ -30,7 +30,7 @@ async function readObjects(
   const parts = []
   let bytes = jsonBytes(objects)
   for (const [at, upload] of uploads.entries()) {
-    const text = await blobs.get(upload).catch((error) => (error instanceof MissingBlob ? '' : Promise.reject(error)))
+    const text = await blobs.get(upload).catch(ifMissing(() => ''))
     if (!text.startsWith(uploadPrefix(author))) throw badRequest(`uploads[${at}]: no such upload; it may have expired`)
     bytes += Buffer.byteLength(text)
     if (bytes > MAX_APPLY_MIB * 2 ** 20)

@@ -2,6 +2,7 @@ import { notFound } from '../kube/errors.ts'
 import { requireMember } from '../members/actions.ts'
 import { listMembers } from '../members/member.ts'
 import { mapParallel } from '../runtime/parallel.ts'
+import { ifMissing } from '../state/blobs.ts'
 import type { DrainProgress, MemberExplanation, PlacementExplanation } from '../wire/admin.ts'
 import type { Workspace } from '../workspace.ts'
 import { findPlacement } from './dialect.ts'
@@ -55,7 +56,7 @@ export async function readDrainProgress(ws: Workspace, name: string): Promise<Dr
   const works = await listWorks(ws, { workspace: ws.workspace, uid: metadata.uid })
   const first = await mapParallel(works.slice(0, PLACEMENTS_EXPLAINED_IN_A_DRAIN), async ({ sk: placement }) => ({
     placement,
-    reason: await whyStillOn(ws, placement, name),
+    reason: await whyStillOn(ws, placement, name).catch(ifMissing(({ message }) => message)),
   }))
   return { draining: spec.draining === true, remaining: works.length, first }
 }

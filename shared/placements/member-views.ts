@@ -2,6 +2,7 @@
 import { notFound } from '../kube/errors.ts'
 import { getMember } from '../members/member.ts'
 import { mapParallel } from '../runtime/parallel.ts'
+import { ifMissing } from '../state/blobs.ts'
 import type { MatrixCell, ProgressFilter, ProgressQuery, ProgressReply, ProgressRow } from '../wire/fleet.ts'
 import type { Workspace } from '../workspace.ts'
 import { readActivity } from './activity.ts'
@@ -86,8 +87,19 @@ export async function readProgress(ws: Workspace, name: string, query: ProgressQ
   return { items }
 }
 
-/** Nothing for a placement that does not exist. */
-export async function readCells(ws: Workspace, placement: string, members: ReadonlySet<string>): Promise<MatrixCell[]> {
+/** Nothing for a placement that does not exist. One that has lost a stored part is `Unknown` wherever it has a work. */
+export function readCells(ws: Workspace, placement: string, members: ReadonlySet<string>): Promise<MatrixCell[]> {
+  async function unknownCells({ message }: Error): Promise<MatrixCell[]> {
+    const cells = await mapParallel([...members], async (member): Promise<MatrixCell[]> => {
+      const hasWork = (await placementsOn(ws, [member])).includes(placement)
+      return hasWork ? [{ placement, member, progress: 'Unknown', message, drifted: false }] : []
+    })
+    return cells.flat()
+  }
+  return plannedCells(ws, placement, members).catch(ifMissing(unknownCells))
+}
+
+async function plannedCells(ws: Workspace, placement: string, members: ReadonlySet<string>): Promise<MatrixCell[]> {
   const { plans = [] } = (await readLayout(ws, placement)) ?? {}
   const places = plans.flatMap(({ entries }, shard) =>
     entries.filter(({ name }) => members.has(name)).map((entry) => ({ entry, shard, uid: entry.uid })),

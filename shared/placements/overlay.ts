@@ -1,5 +1,6 @@
 import type { KubeObject } from '../kube/object.ts'
 import { mapParallel } from '../runtime/parallel.ts'
+import { ifMissing } from '../state/blobs.ts'
 import type { Workspace } from '../workspace.ts'
 import { type Activity, readActivity } from './activity.ts'
 import { findPlacement, type PlacementSource, placementName } from './dialect.ts'
@@ -61,7 +62,7 @@ export async function withWholeStatus(
     const isOfObject = (summary: Summary): boolean => summary.placementUid === uid && summary.generation === generation
     const summary = await readStateForStatus(ws, defined, activities[at] as Activity)
       .then((present) => (present && isOfObject(present.summary) ? withWholeLists(ws, present) : undefined))
-      .catch((error) => summaryOfDamaged(ws, defined.placement.name, error))
+      .catch(ifMissing((error) => summaryOfDamaged(ws, defined, error)))
     return summary && isOfObject(summary)
       ? { ...object, status: source.status(object, summary, ws.clock.now()) }
       : object

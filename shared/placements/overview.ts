@@ -1,6 +1,7 @@
 import { badRequest, notFound } from '../kube/errors.ts'
 import { timestamp } from '../kube/object.ts'
 import { mapParallel } from '../runtime/parallel.ts'
+import { ifMissing } from '../state/blobs.ts'
 import type { MemberProgress, PlacementDetail, PlacementOverview } from '../wire/admin.ts'
 import type { Workspace } from '../workspace.ts'
 import { readActivity } from './activity.ts'
@@ -42,7 +43,7 @@ export async function readOverviews(ws: Workspace, placements: Defined[]): Promi
     const { name } = defined.placement
     const isQuiet = !activities[at]?.busy && !activities[at]?.error
     const reading = isQuiet ? readSummary(ws, name) : readPresentState(ws, name).then((present) => present?.summary)
-    const summary = await reading.catch((error) => summaryOfDamaged(ws, name, error))
+    const summary = await reading.catch(ifMissing((error) => summaryOfDamaged(ws, defined, error)))
     return summary ? [overviewOf(defined, summary)] : []
   })
   return overviews.flat()

@@ -1,12 +1,12 @@
 import { saveObject } from '../objects/save.ts'
-import { MissingBlob } from '../state/blobs.ts'
+import type { MissingBlob } from '../state/blobs.ts'
 import type { Outcome } from '../state/wake-ups.ts'
 import { workloadsOf } from '../summed/carried.ts'
 import { writeSummedStatus } from '../summed/write.ts'
 import { HUB_AUTHOR, type Workspace } from '../workspace.ts'
 import { readDecision } from './decision.ts'
 import { dependentsOf } from './dependencies.ts'
-import { findPlacement } from './dialect.ts'
+import { type Defined, findPlacement } from './dialect.ts'
 import { announcePlacement, announceRollout } from './placement-events.ts'
 import { readShardStates } from './shard-state.ts'
 import { type Summary, summaryOf } from './summary.ts'
@@ -20,10 +20,14 @@ export async function readSummary(ws: Workspace, name: string): Promise<Summary 
 }
 
 /** For a list, where a placement that has lost a stored part must not hide the others: it says so itself. */
-export async function summaryOfDamaged(ws: Workspace, name: string, error: unknown): Promise<Summary | undefined> {
-  if (!(error instanceof MissingBlob)) throw error
+export async function summaryOfDamaged(
+  ws: Workspace,
+  { placement: { name, generation } }: Defined,
+  { message }: MissingBlob,
+): Promise<Summary | undefined> {
   const summary = await readSummary(ws, name)
-  return summary && { ...summary, error: error.message }
+  // No later generation can be decided, so the error is of that one too.
+  return summary && { ...summary, generation, error: message }
 }
 
 /** Adds up the shards, and writes the result on the object that defines the placement. */

@@ -17,6 +17,14 @@ const TOUCH_LASTS_MS = HOUR
 
 export class MissingBlob extends Error {}
 
+/** For `catch`. Any other error goes on. */
+export const ifMissing =
+  <T>(instead: (error: MissingBlob) => T) =>
+  (error: unknown): T => {
+    if (error instanceof MissingBlob) return instead(error)
+    throw error
+  }
+
 /** Immutable JSON texts of any size, by their content address. */
 export type Blobs = {
   address(text: string): string

@@ -5,7 +5,7 @@ import { blobPartitions } from '../../../shared/state/blobs.ts'
 import { conditionIn, PLACEMENTS } from '../../support/objects.ts'
 import { configMap, placed } from '../agent/world.ts'
 
-test('a placement whose stored plan is lost says so, keeps what members have, and hides no other from a list', async () => {
+async function withLostPlan() {
   const { world, edge } = await placed(['shop', 'bank'])
   const { hub, store } = world.hub()
   const lost = (await readDecision(hub.open('root'), (await world.placement('shop')).id))?.shards[0].plan as string
@@ -14,7 +14,11 @@ test('a placement whose stored plan is lost says so, keeps what members have, an
   await world.backUp()
   await world.apply([configMap('shop', 'settings', 'v2'), configMap('bank', 'settings', 'v2')])
   await world.pass(MINUTE)
+  return { world, edge, lost }
+}
 
+test('a placement whose stored plan is lost says so, keeps what members have, and hides no other from a list', async () => {
+  const { world, edge, lost } = await withLostPlan()
   expect(await world.placement('shop')).toMatchObject({
     scheduled: { status: 'Unknown', reason: 'HubError', message: expect.stringContaining(lost) },
     applied: { status: 'Unknown' },
@@ -24,4 +28,29 @@ test('a placement whose stored plan is lost says so, keeps what members have, an
   const applied = items.map((item) => [item.metadata.name, conditionIn(item, 'Applied').status])
   expect(Object.fromEntries(applied)).toEqual({ shop: 'Unknown', bank: 'True' })
   expect([edge.valueOf('shop'), edge.valueOf('bank')]).toEqual(['v1', 'v2'])
+})
+
+test('it says so of a later generation too', async () => {
+  const { world, lost } = await withLostPlan()
+  const { apiVersion, kind, spec } = await world.admin('GET', `${PLACEMENTS}/shop`)
+  await world.apply([
+    { apiVersion, kind, metadata: { name: 'shop' }, spec: { ...spec, policy: { clusterNames: ['far'] } } },
+  ])
+  expect(conditionIn(await world.admin('GET', `${PLACEMENTS}/shop`), 'Scheduled')).toMatchObject({
+    message: expect.stringContaining(lost),
+    observedGeneration: 2,
+  })
+})
+
+test("it fails neither the matrix nor a drain's progress", async () => {
+  const { world, lost } = await withLostPlan()
+  const [shop, bank] = [(await world.placement('shop')).id, (await world.placement('bank')).id]
+  expect((await world.admin('POST', '/v1/matrix', { members: ['edge', 'far'] })).cells).toMatchObject([
+    { placement: bank, member: 'edge', progress: 'Ready' },
+    { placement: shop, member: 'edge', progress: 'Unknown', message: expect.stringContaining(lost) },
+  ])
+  expect((await world.admin('GET', '/v1/members/edge/drain')).first).toMatchObject([
+    { placement: bank },
+    { placement: shop, reason: expect.stringContaining(lost) },
+  ])
 })
