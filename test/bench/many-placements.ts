@@ -11,6 +11,7 @@ const MEMBERS = 1000
 const GROUPS = 10
 const PLACEMENTS = 1000
 const EDITS = 15
+const RESTARTS = 5
 const TARGETS = MEMBERS / GROUPS
 
 const app = (index: number) => [
@@ -20,8 +21,8 @@ const app = (index: number) => [
 ]
 
 let edits = 0
-const edit = (hub: BenchHub) =>
-  hub.timeUntilApplied('app-0', TARGETS, () => hub.apply(aConfigMap('app-0', 'settings', { a: `edit ${++edits}` })))
+const edit = (hub: BenchHub, name = 'app-0') =>
+  hub.timeUntilApplied(name, TARGETS, () => hub.apply(aConfigMap(name, 'settings', { a: `edit ${++edits}` })))
 
 async function medianEdit(hub: BenchHub): Promise<number> {
   const times = []
@@ -37,7 +38,9 @@ async function allApplied(hub: BenchHub, after = ''): Promise<boolean> {
   )
 }
 
-async function timeRestart(hub: BenchHub): Promise<{ servingMs: number; restartMs: number }> {
+type Restart = { servingMs: number; restartMs: number; decidePasses: number; worksAnnounced: number }
+
+async function timeRestart(hub: BenchHub): Promise<Restart> {
   const args = ['--import', 'tsx', 'test/bench/edit-after-restart.ts', hub.kubeconfig, 'app-0', String(TARGETS)]
   const admin = spawnTethered(process.execPath, args, { cwd: ROOT })
   admin.stderr.pipe(process.stderr)
@@ -48,7 +51,14 @@ async function timeRestart(hub: BenchHub): Promise<{ servingMs: number; restartM
   admin.stdin.write('down\n')
   await hub.restart()
   const { servingAt, appliedAt } = JSON.parse((await lines.next()).value)
-  return { servingMs: servingAt - killedAt, restartMs: appliedAt - killedAt }
+  await hub.quiet()
+  const sum = await hub.metrics()
+  return {
+    servingMs: servingAt - killedAt,
+    restartMs: appliedAt - killedAt,
+    decidePasses: sum('hubless_pass_duration_seconds_count{kind="decide"'),
+    worksAnnounced: sum('hubless_queue_messages_total{queue="apply"'),
+  }
 }
 
 export type PlacementsFigures = {
@@ -57,9 +67,7 @@ export type PlacementsFigures = {
   fillSeconds: number
   peakMb: number
   crowdedMs: number
-  servingMs: number
-  restartMs: number
-  sinceRestart: { decidePasses: number; worksAnnounced: number }
+  restarts: Restart[]
 }
 
 /** One edit on an empty and on a crowded hub, and after `kill -9`. The members apply nothing, so only the hub is timed. */
@@ -85,15 +93,14 @@ export async function benchManyPlacements(note: Note<PlacementsFigures>): Promis
   const crowdedMs = await medianEdit(hub)
   note({ fillSeconds, peakMb, crowdedMs })
 
-  await delay(6000)
-  const { servingMs, restartMs } = await timeRestart(hub)
-  await hub.quiet()
-  const sum = await hub.metrics()
-  const sinceRestart = {
-    decidePasses: sum('hubless_pass_duration_seconds_count{kind="decide"'),
-    worksAnnounced: sum('hubless_queue_messages_total{queue="apply"'),
+  const restarts: Restart[] = []
+  while (restarts.length < RESTARTS) {
+    // An agent's backoff starts afresh only once a poll has been answered.
+    for (let group = 0; group < GROUPS; group++) await edit(hub, `app-${group}`)
+    await delay(6000)
+    restarts.push(await timeRestart(hub))
   }
 
   await hub.stop()
-  return { targets: TARGETS, emptyMs, crowdedMs, fillSeconds, peakMb, servingMs, restartMs, sinceRestart }
+  return { targets: TARGETS, emptyMs, crowdedMs, fillSeconds, peakMb, restarts }
 }

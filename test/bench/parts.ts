@@ -2,6 +2,7 @@ import { CONSOLE_VISIT } from './console.ts'
 import { monthlyCost } from './cost.ts'
 import { benchFleet, type FleetFigures, targetsOfVisits, type Visit } from './fleet.ts'
 import { benchBundleLoad, benchHeartbeats } from './heartbeats.ts'
+import { median } from './hub-under-test.ts'
 import { benchAgentMemory, benchOneEditOfMany } from './large-placement.ts'
 import { benchManyPlacements, type PlacementsFigures } from './many-placements.ts'
 import { benchScheduler } from './scheduler.ts'
@@ -105,10 +106,15 @@ export const PARTS: Record<string, Part> = {
         'restart until an edit has propagated: s',
         'at most',
         3,
-        ({ restartMs }) => restartMs / 1000,
-        ({ servingMs }) => `serving after ${figure(servingMs / 1000)}`,
+        ({ restarts }) => median(restarts.map(({ restartMs }) => restartMs)) / 1000,
+        ({ restarts }) => restarts.map(({ restartMs }) => figure(restartMs / 1000)).join(', '),
       ],
-      ['restart: works written beyond the edit', 'at most', 0, (run) => run.sinceRestart.worksAnnounced - run.targets],
+      [
+        'restart: works written beyond the edit',
+        'at most',
+        0,
+        ({ restarts, targets }) => Math.max(...restarts.map(({ worksAnnounced }) => worksAnnounced)) - targets,
+      ],
     ],
   }),
 
