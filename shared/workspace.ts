@@ -36,6 +36,8 @@ export type Ports = {
   dialer?: Dialer
   /** In place of the defaults. */
   rateLimits?: RateLimits
+  /** Orders the writing of a wide placement's shards, where one process runs them all. */
+  inTurn?<T>(placementUid: string, write: () => Promise<T>): Promise<T>
 }
 
 /** The ports, with what one workspace keeps off its log. Enough to serve an agent. `workspace` is its id. */

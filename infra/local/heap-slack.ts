@@ -13,11 +13,13 @@ const REVIEW_MS = 5 * SECOND
  * percentage would make a starting hub collect a dozen times, so it follows the heap's size. Returns how to stop.
  */
 export function limitHeapSlack(): () => void {
+  let inForce = ''
   function review(): void {
     const used = getHeapStatistics().used_heap_size
     const percent = Math.max(LEAST_GROWTH_PERCENT, Math.round((100 * SLACK_BYTES) / used))
-    setFlagsFromString(`--heap-growing-percent=${percent}`)
-    if (used > LARGE_HEAP_BYTES) setFlagsFromString('--optimize-for-size')
+    const flags = `--heap-growing-percent=${percent}${used > LARGE_HEAP_BYTES ? ' --optimize-for-size' : ''}`
+    if (flags !== inForce) setFlagsFromString(flags)
+    inForce = flags
   }
   review()
   const timer = setInterval(review, REVIEW_MS).unref()

@@ -25,6 +25,7 @@ import { meteredQueue } from './metered-queue.ts'
 import { meteredStore } from './metered-store.ts'
 import { pollQueue } from './poller.ts'
 import { prometheusMetrics } from './prometheus.ts'
+import { shardTurns } from './shard-turns.ts'
 import { stepTimers } from './step-timers.ts'
 
 const RECONCILE_PACE = { concurrency: 100, startsPerTurn: 1 }
@@ -67,7 +68,7 @@ export async function startRuntime(unmetered: LocalPorts, settings: Settings, sw
   const { dialer = httpsDialer(systemNetwork({ allowLoopback: true })) } = ports
   const [passes, rings] = [withBacklog(reconcileQueue, clock), withBacklog(applyQueue, clock)]
   const doorbell = localDoorbell(stepTimers(clock, signal), () => Math.max(passes.behindMs(), rings.behindMs()))
-  const hub = await openHub({ ...ports, dialer, doorbell }, settings, DIALECTS)
+  const hub = await openHub({ ...ports, dialer, doorbell, inTurn: shardTurns() }, settings, DIALECTS)
   const apps = {
     api: apiFunction(hub, dialer),
     join: joinFunction(hub),

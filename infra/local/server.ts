@@ -18,7 +18,7 @@ import { CROWD } from './doorbell.ts'
 import { limitHeapSlack } from './heap-slack.ts'
 import { certificatesFor } from './kept-certificates.ts'
 import { LEAN_TLS, startTlsAfterHello } from './lean-tls.ts'
-import { writeInSlices } from './sliced-writes.ts'
+import { writeInSlices, writesInSlices } from './sliced-writes.ts'
 
 const USUAL_PORT = 7443
 /** Longer than clients keep an idle connection, so that the hub never closes one under a new request. */
@@ -102,7 +102,7 @@ export async function startServer(
     startRuntime({ ...deps, ...backend }, settings, sweepMs),
   )
   server.on('request', ({ url = '', socket }) => {
-    if (!FLEET_FUNCTIONS.has(functionAt(url.replace(/\?.*/, '')))) return
+    if (writesInSlices(socket) || !FLEET_FUNCTIONS.has(functionAt(url.replace(/\?.*/, '')))) return
     // A small fleet has more to gain from the turns that slices would take.
     server.getConnections((_, open) => open >= CROWD && writeInSlices(socket))
   })

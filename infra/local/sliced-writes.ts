@@ -38,3 +38,5 @@ export function writeInSlices(socket: Socket): void {
   socket._write = writeOne
   socket._writev = writeAll
 }
+
+export const writesInSlices = (socket: Socket): boolean => socket._write === writeOne

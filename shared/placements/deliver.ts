@@ -1,5 +1,3 @@
-import { LRUCache } from 'lru-cache'
-import pLimit, { type LimitFunction } from 'p-limit'
 import { mapParallel } from '../runtime/parallel.ts'
 import type { Task } from '../state/tasks.ts'
 import type { Outcome } from '../state/wake-ups.ts'
@@ -16,17 +14,10 @@ import { deliverWorks } from './works.ts'
 
 const REST_MS_PER_MEMBER = 0.75
 const WORKS_BETWEEN_DEADLINE_CHECKS = 128
-export const SHARDS_AT_ONCE = 4
 /** A change gets this long to reach its members before the hub turns to bookkeeping, which no reader depends on. */
 export const HEAD_START_MS = 35
 
 type Shard = { placement: string; shard: number }
-
-/**
- * By placement. If one process wrote all shards of a wide one side by side, no member would hear of it until half the
- * fleet's works were written.
- */
-const turns = new LRUCache<string, LimitFunction>({ max: 100, memoMethod: () => pLimit(SHARDS_AT_ONCE) })
 
 /** Goes on from the first `done` entries, and returns how many are written by the deadline. */
 async function writeWorks(ws: Workspace, where: Shard, plan: Plan, done: number, deadline: number): Promise<number> {
@@ -78,8 +69,8 @@ export async function deliver(ws: Workspace, where: Shard, deadline: number): Pr
   const changed = state?.delivered === address ? [] : await undelivered(ws, plan, state)
   const done = state?.progress?.plan === address ? state.progress.count : 0
   const write = (): Promise<number> => writeWorks(ws, where, { ...plan, entries: changed }, done, deadline)
-  const takesTurns = done < changed.length && decision.shards.length > SHARDS_AT_ONCE
-  const count = await (takesTurns ? turns.memo(decision.placementUid)(write) : write())
+  const takesTurns = done < changed.length && decision.shards.length > 1
+  const count = await (takesTurns && ws.inTurn ? ws.inTurn(decision.placementUid, write) : write())
   if (count < changed.length) {
     await replaceShardState(ws, where, state, { ...state, progress: { plan: address, count } })
     return { unfinished: true }

@@ -110,7 +110,7 @@ export const doorbellReply = z.object({
   rings: z.array(ring),
   /** The hub holds many polls, and asks for the report before the next one, so that one connection carries both. */
   crowded: z.boolean().optional(),
-  /** The next poll may wait this long, in place of `DOORBELL_WAIT_SECONDS`. */
+  /** The next poll may wait this long. `crowded` does not imply it: an older hub refuses more than the usual wait. */
   waitSeconds: z.number().positive().optional(),
 })
 export type DoorbellReply = z.infer<typeof doorbellReply>

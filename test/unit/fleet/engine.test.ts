@@ -1,8 +1,10 @@
 import { randomBytes } from 'node:crypto'
 import { expect, test } from 'vitest'
-import { SHARDS_AT_ONCE } from '../../../shared/placements/deliver.ts'
+import { SHARDS_AT_ONCE } from '../../../infra/local/shard-turns.ts'
+import { decide } from '../../../shared/placements/decide.ts'
+import { listPlacements } from '../../../shared/placements/dialect.ts'
 import { SHARD_MEMBERS } from '../../../shared/placements/plan.ts'
-import { DAY, HOUR } from '../../../shared/runtime/clock.ts'
+import { DAY, HOUR, SECOND } from '../../../shared/runtime/clock.ts'
 import { queryAll, type Store } from '../../../shared/state/store.ts'
 import { DUE_SHARDS } from '../../../shared/state/tasks.ts'
 import type { Json } from '../../support/api-client.ts'
@@ -44,6 +46,24 @@ test('one edit among many objects stores and sends one manifest, and an unchange
   expect(sent.filter(({ kind }) => kind)).toEqual([aConfigMap('shop', 'c7', { a: '2' })])
   // The manifest, three tree nodes, the work's content and the plan.
   expect([sent.length, blobWrites.length]).toEqual([4, 6])
+})
+
+test.each([
+  [1, 0],
+  [9, 200],
+  [100, SECOND],
+])('after a decision on %i edits, the next one waits for %i ms', async (count, restMs) => {
+  const fleet = await startFleet({ sweepMs: HOUR })
+  await fleet.apply(aNamespace('shop'), ...configMaps(100), aPlacement('shop'))
+  await fleet.settled('shop', 'Scheduled', 'False')
+  const ws = fleet.hub.open('root')
+  const [{ placement }] = listPlacements(ws.dialects, await ws.log.read())
+  // Quietly, so that only this test's pass sees them.
+  await ws.log.commit({ author: 'test', quiet: true }, (draft) => {
+    for (const object of draft.list('configmaps', 'shop').slice(0, count))
+      draft.put('configmaps', { ...object, data: { a: 'edited' } })
+  })
+  expect((await decide(ws, placement.name)).restMs).toBe(restMs)
 })
 
 test('a placement wider than a shard counts every member, and lists them all on read', async () => {

@@ -7,13 +7,18 @@ import { LEAN_TLS, startTlsAfterHello } from '../../../infra/local/lean-tls.ts'
 import { sendJson } from '../../../shared/kube/json-request.ts'
 import { newCertificates } from '../agent/https-server.ts'
 
-test('a client that says nothing, hangs up or speaks no TLS keeps no other from being served', async () => {
+async function leanServer() {
   const { certPem: cert, keyPem: key, caPem: ca } = await newCertificates()
   const server = createServer({ cert, key, ...LEAN_TLS }, (_, response) => response.end('ok'))
   const closeSilent = startTlsAfterHello(server)
   await once(server.listen(0, '127.0.0.1'), 'listening')
   onTestFinished(() => server.close().closeAllConnections())
   const { port } = server.address() as AddressInfo
+  return { ca, port, closeSilent }
+}
+
+test('a client that says nothing, hangs up or speaks no TLS keeps no other from being served', async () => {
+  const { ca, port, closeSilent } = await leanServer()
   const client = () => connect(port, '127.0.0.1').resume()
 
   const silent = client()
@@ -29,11 +34,7 @@ test('a client that says nothing, hangs up or speaks no TLS keeps no other from 
 test.each(['TLSv1.2', 'TLSv1.3'] as const)(
   'a client of %s that would rather speak HTTP/2 gets HTTP/1.1',
   async (maxVersion) => {
-    const { certPem: cert, keyPem: key, caPem: ca } = await newCertificates()
-    const server = createServer({ cert, key, ...LEAN_TLS })
-    await once(server.listen(0, '127.0.0.1'), 'listening')
-    onTestFinished(() => server.close().closeAllConnections())
-    const { port } = server.address() as AddressInfo
+    const { ca, port } = await leanServer()
     const socket = connectTls({ host: '127.0.0.1', port, ca, maxVersion, ALPNProtocols: ['h2', 'http/1.1'] })
     await once(socket, 'secureConnect')
     expect([socket.getProtocol(), socket.alpnProtocol]).toEqual([maxVersion, 'http/1.1'])
