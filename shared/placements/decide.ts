@@ -23,11 +23,8 @@ const NEAR_TIMER_MS = 3 * SECOND
 /** With members reporting or joining all the time, a wide placement would otherwise be decided again without a break. */
 const REST_MS_PER_MEMBER = 0.05
 /** Objects that change together are often the start of a stream, and each revision costs every member a whole pass. */
-const REST_MS_PER_FURTHER_EDIT = 25
-const LONGEST_REST_FOR_EDITS_MS = SECOND
-
-const restAfter = (members: number, edited: number): number =>
-  Math.max(members * REST_MS_PER_MEMBER, Math.min((edited - 1) * REST_MS_PER_FURTHER_EDIT, LONGEST_REST_FOR_EDITS_MS))
+const GATHER_MS_PER_EDIT = 50
+const LONGEST_GATHERING_MS = SECOND
 
 const isAway = ({ state, down }: Entry): boolean => state === 'removed' && down !== undefined
 
@@ -96,5 +93,7 @@ export async function decide(ws: Workspace, name: string): Promise<Outcome> {
   const hasMisfits = decision.hold !== undefined || !removals.every(isAway)
   const recheck = hasMisfits ? now + RECHECK_REMOVALS_MS : removals.length ? now + RECHECK_AWAY_MS : Infinity
   const due = Math.min(recheck, proposal.nextCheckAt)
-  return { ...next, restMs: restAfter(entries.length, edited), timer: due < Infinity ? due : undefined }
+  const restMs = entries.length * REST_MS_PER_MEMBER
+  const gatherMs = Math.min(edited * GATHER_MS_PER_EDIT, LONGEST_GATHERING_MS)
+  return { ...next, restMs, gatherMs, timer: due < Infinity ? due : undefined }
 }

@@ -13,6 +13,8 @@ const TURN_MS = 5 * SECOND
 const QUEUE_RETRIES = 3
 const PARKED_BACKOFF = { firstMs: 5 * SECOND, maxMs: 5 * MINUTE }
 const SHORTEST_REST_MS = 10
+/** A stream of wake-ups has ended once none has come for this long. */
+const LULL_MS = 250
 const MAX_ERROR_LENGTH = 300
 const TASK_PREFIX = 'task#'
 
@@ -30,6 +32,8 @@ export type Outcome = {
   timer?: number
   /** A costly pass stays marked this long afterwards, so that a stream of wake-ups becomes few passes. */
   restMs?: number
+  /** After that it stays marked while wake-ups keep coming, for this long at most. */
+  gatherMs?: number
 }
 
 /** Reads the present state, and is safe to run twice, also at the same time. */
@@ -97,13 +101,16 @@ export async function readTaskStates(
 export const arePending = async (store: Store, tasks: readonly Task[]): Promise<boolean[]> =>
   (await store.getMany(tasks.map(keyOfTask))).map((item) => item !== undefined)
 
+const versionOf = async ({ store }: WakeDeps, task: Task): Promise<string | undefined> =>
+  (await store.get(keyOfTask(task)))?.version?.toString()
+
 /** Runs passes until one has seen everything that woke the task. */
 export async function runTask(deps: RunDeps, pass: Pass, task: Task, knownVersion?: string): Promise<void> {
   const deadline = deps.clock.now() + TURN_MS
   let version = knownVersion
   do {
     // A repeated message runs too, under a mark of its own: an earlier pass may have died after a stale write.
-    version ??= (await deps.store.get(keyOfTask(task)))?.version?.toString() ?? (await mark(deps, task)).version
+    version ??= (await versionOf(deps, task)) ?? (await mark(deps, task)).version
     const unchanged: Condition = ['version', '=', version]
     try {
       const outcome = await pass(task, deadline)
@@ -112,7 +119,9 @@ export async function runTask(deps: RunDeps, pass: Pass, task: Task, knownVersio
         wake(deps, outcome.downstream ?? []),
       ])
       const [settled] = await Promise.all([
-        rested(deps, outcome).then(() => !outcome.unfinished && settle(deps, task, unchanged, outcome.timer)),
+        rested(deps, task, version, outcome).then(
+          () => !outcome.unfinished && settle(deps, task, unchanged, outcome.timer),
+        ),
         outcome.inline && child?.turnedDirty && runInline(deps, pass, outcome.inline, child.version),
       ])
       if (settled) return
@@ -126,8 +135,21 @@ export async function runTask(deps: RunDeps, pass: Pass, task: Task, knownVersio
   await enqueue(deps, [task])
 }
 
-const rested = async ({ clock }: RunDeps, { restMs = 0 }: Outcome): Promise<void> =>
-  restMs >= SHORTEST_REST_MS ? clock.sleep(restMs) : undefined
+async function rested(
+  deps: RunDeps,
+  task: Task,
+  version: string,
+  { restMs = 0, gatherMs = 0 }: Outcome,
+): Promise<void> {
+  if (restMs >= SHORTEST_REST_MS) await deps.clock.sleep(restMs)
+  let seen: string | undefined = version
+  for (let left = gatherMs; left >= LULL_MS; left -= LULL_MS) {
+    await deps.clock.sleep(LULL_MS)
+    const before: string | undefined = seen
+    seen = await versionOf(deps, task)
+    if (seen === before) return
+  }
+}
 
 const runInline = (deps: RunDeps, pass: Pass, task: Task, version: string): Promise<void> =>
   runTask(deps, pass, task, version).catch(() => enqueue(deps, [task]))

@@ -49,10 +49,10 @@ test('one edit among many objects stores and sends one manifest, and an unchange
 })
 
 test.each([
-  [1, 0],
-  [9, 200],
+  [1, 50],
+  [9, 450],
   [100, SECOND],
-])('after a decision on %i edits, the next one waits for %i ms', async (count, restMs) => {
+])('after a decision on %i edits, further ones are gathered for up to %i ms', async (count, gatherMs) => {
   const fleet = await startFleet({ sweepMs: HOUR })
   await fleet.apply(aNamespace('shop'), ...configMaps(100), aPlacement('shop'))
   await fleet.settled('shop', 'Scheduled', 'False')
@@ -63,7 +63,7 @@ test.each([
     for (const object of draft.list('configmaps', 'shop').slice(0, count))
       draft.put('configmaps', { ...object, data: { a: 'edited' } })
   })
-  expect((await decide(ws, placement.name)).restMs).toBe(restMs)
+  expect((await decide(ws, placement.name)).gatherMs).toBe(gatherMs)
 })
 
 test('a placement wider than a shard counts every member, and lists them all on read', async () => {

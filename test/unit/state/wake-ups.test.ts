@@ -43,6 +43,22 @@ test('a wake-up during a pass gives another pass', async () => {
   expect(pass).toHaveBeenCalledTimes(2)
 })
 
+test.each([
+  ['none', 0, [250]],
+  ['a few', 2, [250, 250, 250]],
+  ['no end of them', Infinity, [250, 250, 250, 250]],
+])('a pass that gathers wake-ups waits for a lull, or its limit: %s', async (_, wakes, expected) => {
+  const { deps } = setUp()
+  const slept: number[] = []
+  async function sleep(ms: number) {
+    if (slept.push(ms) <= wakes) await wake(deps, [task])
+  }
+  const pass = vi.fn(async () => ({})).mockResolvedValueOnce({ gatherMs: 1000 })
+  await runTask({ ...deps, clock: { now: deps.clock.now, sleep } }, pass, task)
+  expect(slept).toEqual(expected)
+  expect(pass).toHaveBeenCalledTimes(wakes ? 2 : 1)
+})
+
 test('a slow pass goes again even if a concurrent one has already cleared the task', async () => {
   const { deps } = setUp()
   const slow = vi
