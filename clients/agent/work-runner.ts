@@ -35,7 +35,8 @@ export class WorkRunner {
   private removed = false
   private failures = 0
   private loop?: Promise<void>
-  private passes = new AbortController()
+  /** Only while the loop runs, since most works are idle, and a signal is a fifth of what one takes. */
+  private passes?: AbortController
   private readonly wakeup: Wakeup
 
   constructor(
@@ -71,8 +72,8 @@ export class WorkRunner {
   /** Cuts short the pass under way. It stays due. */
   interrupt(): void {
     if (!this.loop) return
-    this.passes.abort()
-    this.passes = new AbortController()
+    this.passes?.abort()
+    this.passes = undefined
     this.wakeup.wake()
   }
 
@@ -85,6 +86,11 @@ export class WorkRunner {
 
   private applySoon(): void {
     if (this.due !== 'verify') this.due = 'apply'
+  }
+
+  private get interrupted(): AbortSignal {
+    this.passes ??= new AbortController()
+    return this.passes.signal
   }
 
   private get runnable(): boolean {
@@ -104,19 +110,20 @@ export class WorkRunner {
       const retryAt = Math.min(standing ?? Infinity, clock.now() + (retryInMs ?? Infinity))
       this.retryAt = retryAt < Infinity ? retryAt : undefined
       if (this.retryAt === undefined || this.due || !this.wanted) continue
-      const { signal } = this.passes
+      const signal = this.interrupted
       while (!this.due && !signal.aborted && !stopped.aborted) {
         if (!(await this.wakeup.wait(Math.max(0, retryAt - clock.now())))) break
       }
       this.due ??= 'apply'
     } while (this.runnable)
     this.loop = undefined
+    this.passes = undefined
   }
 
   /** Returns when to go again. */
   private async pass(wanted: Wanted): Promise<number | undefined> {
     const { runtime, applier, member, watches } = this.ports
-    const { signal } = this.passes
+    const signal = this.interrupted
     const verify = this.due === 'verify' || this.failures > 0
     const justHeard = runtime.clock.now() - wanted.heardAt < JUST_HEARD_MS
     const onlyNoticed = this.due === 'notices' && !verify
