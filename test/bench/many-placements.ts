@@ -1,13 +1,18 @@
+import { once } from 'node:events'
 import { createInterface } from 'node:readline'
 import { setTimeout as delay } from 'node:timers/promises'
+import { Worker } from 'node:worker_threads'
 import { ROOT } from '../support/hub-process.ts'
 import { aConfigMap, aNamespace, aPlacement, onLabels } from '../support/objects.ts'
 import { spawnTethered } from '../support/processes.ts'
+import { bundleOf } from './bundles.ts'
 import { type BenchHub, median, startBenchHub } from './hub-under-test.ts'
-import { instantApplier, simulatedMembers } from './simulated-members.ts'
+import { growFleet } from './simulated-members.ts'
 import type { Note } from './targets.ts'
 
 const MEMBERS = 1000
+/** On one heap, a thousand new TLS connections make V8 walk all 100,000 works, on the hub's cores and while it restarts. */
+const THREADS = 2
 const GROUPS = 10
 const PLACEMENTS = 1000
 const EDITS = 15
@@ -19,6 +24,13 @@ const app = (index: number) => [
   aConfigMap(`app-${index}`, 'settings'),
   aPlacement(`app-${index}`, onLabels({ group: `g${index % GROUPS}` })),
 ]
+
+function joinOnThreads(ca: string, token: string): Promise<unknown> {
+  const count = MEMBERS / THREADS
+  const start = (at: number) =>
+    new Worker(bundleOf('member-thread'), { workerData: { ca, token, first: at * count, count, groups: GROUPS } })
+  return Promise.all(Array.from({ length: THREADS }, (_, at) => once(start(at), 'message')))
+}
 
 let edits = 0
 const edit = (hub: BenchHub, name = 'app-0') =>
@@ -73,11 +85,7 @@ export type PlacementsFigures = {
 /** One edit on an empty and on a crowded hub, and after `kill -9`. The members apply nothing, so only the hub is timed. */
 export async function benchManyPlacements(note: Note<PlacementsFigures>): Promise<PlacementsFigures> {
   const hub = await startBenchHub()
-  const members = simulatedMembers(hub, {
-    labelsOf: (index) => ({ group: `g${index % GROUPS}` }),
-    ports: () => ({ openApplier: instantApplier }),
-  })
-  await members.growTo(MEMBERS)
+  await growFleet(hub, MEMBERS, (token) => joinOnThreads(hub.api.ca, token))
   await hub.timeUntilApplied('app-0', TARGETS, () => hub.apply(...app(0)))
   // The first edits would time the compiler, and flatter the ratio.
   await medianEdit(hub)

@@ -1,36 +1,21 @@
 // `npm run bench [-- PART…]`: prints every figure as JSON, then the table of docs/performance.md.
 import { once } from 'node:events'
 import { cpus, loadavg, totalmem } from 'node:os'
-import { join } from 'node:path'
 import { createInterface } from 'node:readline'
-import { build } from 'esbuild'
 import { MINUTE, SECOND } from '../../shared/runtime/clock.ts'
 import { ROOT } from '../support/hub-process.ts'
 import { spawnTethered } from '../support/processes.ts'
+import { bundleOf, makeBundles } from './bundles.ts'
 import { PARTS, WHOLE_RUN } from './parts.ts'
 import { judge, type Row } from './targets.ts'
 
 /** For the process that holds the simulated members. The hub gets no flag. */
 const NODE_FLAGS = ['--max-old-space-size=8192', '--max-semi-space-size=128']
-const PART_BUNDLE = join(ROOT, 'node_modules/.cache/bench-part.mjs')
-
-/** The members run compiled as the shipped agent is. tsx would rename each closure that they make, at a cost. */
-async function bundleParts(): Promise<void> {
-  await build({
-    entryPoints: [join(ROOT, 'test/bench/run-part.ts')],
-    outfile: PART_BUNDLE,
-    bundle: true,
-    platform: 'node',
-    format: 'esm',
-    packages: 'external',
-    define: { 'import.meta.url': JSON.stringify(import.meta.url) },
-  })
-}
 
 /** Whatever the part started ends with its process, so one that fails leaves the machine quiet for the next. */
 async function measure(name: string): Promise<{ figures: object; failure?: string }> {
   const { limitMinutes } = PARTS[name]
-  const child = spawnTethered(process.execPath, [...NODE_FLAGS, PART_BUNDLE, name], { cwd: ROOT })
+  const child = spawnTethered(process.execPath, [...NODE_FLAGS, bundleOf('run-part'), name], { cwd: ROOT })
   const limit = setTimeout(() => child.kill('SIGKILL'), limitMinutes * MINUTE)
   const closed = once(child, 'close')
   const figures = {}
@@ -46,7 +31,7 @@ const names = process.argv.length > 2 ? process.argv.slice(2) : WHOLE_RUN
 const unknown = names.find((name) => !Object.hasOwn(PARTS, name))
 if (unknown) throw new Error(`there is no part "${unknown}"; choose from ${Object.keys(PARTS).join(', ')}`)
 
-await bundleParts()
+await makeBundles()
 const machine = `${cpus().length} × ${cpus()[0]?.model}, ${Math.round(totalmem() / 2 ** 30)} GiB, Node ${process.versions.node}`
 const load = loadavg()[0]
 const secondsSince = (start: number): number => Math.round((performance.now() - start) / SECOND)

@@ -45,13 +45,18 @@ export async function instantApplier(): Promise<Applier> {
 }
 
 type Options = {
+  /** The index in the first member's name. */
+  first?: number
   heartbeatSeconds?: number
   labelsOf?: (index: number) => Record<string, string>
   ports?: (own: AgentPorts) => Partial<AgentPorts>
 }
 
 /** Real agents with the default period, each with its own TLS connections and a cluster in memory. */
-export function simulatedMembers(hub: BenchHub, { labelsOf = () => ({}), heartbeatSeconds, ports }: Options = {}) {
+export function simulatedAgents(
+  ca: string,
+  { first = 0, labelsOf = () => ({}), heartbeatSeconds, ports }: Options = {},
+) {
   const stopping = new AbortController()
   const running: Promise<void>[] = []
 
@@ -59,7 +64,7 @@ export function simulatedMembers(hub: BenchHub, { labelsOf = () => ({}), heartbe
   function join(joinToken: string, index: number): Promise<void> {
     return new Promise((joined, refused) => {
       const connectHub: AgentPorts['connectHub'] = async (address, signal) => {
-        const transport = await connectHttps({ ...address, ca: hub.api.ca }, signal)
+        const transport = await connectHttps({ ...address, ca }, signal)
         return {
           ...transport,
           async send(request) {
@@ -79,18 +84,32 @@ export function simulatedMembers(hub: BenchHub, { labelsOf = () => ({}), heartbe
   }
 
   return {
-    async growTo(count: number): Promise<void> {
-      const { token } = await hub.must('POST', '/v1/tokens', { uses: count })
+    async growTo(count: number, token: string): Promise<void> {
       const joiner = async () => {
-        while (running.length < count) await join(token, running.length)
+        while (running.length < count) await join(token, first + running.length)
       }
       await Promise.all(Array.from({ length: JOINS_AT_ONCE }, joiner))
-      while ((await hub.metrics())('hubless_members{health="healthy"') < count) await delay(500)
-      await hub.quiet()
     },
     async stop(): Promise<void> {
       stopping.abort()
       await Promise.all(running)
     },
   }
+}
+
+/** Resolves once `join` has brought the fleet to `count` healthy members, and the hub is quiet. */
+export async function growFleet(
+  hub: BenchHub,
+  count: number,
+  join: (token: string) => Promise<unknown>,
+): Promise<void> {
+  await join((await hub.must('POST', '/v1/tokens', { uses: count })).token)
+  while ((await hub.metrics())('hubless_members{health="healthy"') < count) await delay(500)
+  await hub.quiet()
+}
+
+/** All on this thread. */
+export function simulatedMembers(hub: BenchHub, options?: Options) {
+  const { growTo, stop } = simulatedAgents(hub.api.ca, options)
+  return { stop, growTo: (count: number) => growFleet(hub, count, (token) => growTo(count, token)) }
 }
