@@ -80,6 +80,9 @@ const overrideOf = ({ name }: App) =>
     },
   )
 
+export const budgetOf = (minAvailable: number) =>
+  object(KUBEFLEET, 'ClusterResourcePlacementDisruptionBudget', { name: 'evict' }, { minAvailable })
+
 export const evictionOf = (clusterName: string, name: string) =>
   object(KUBEFLEET, 'ClusterResourcePlacementEviction', { name }, { placementName: 'evict', clusterName })
 
@@ -132,7 +135,7 @@ const PLACING: Record<Dialect, (app: App) => object[]> = {
     ),
   ],
   evict: ({ name }) => [
-    object(KUBEFLEET, 'ClusterResourcePlacementDisruptionBudget', { name }, { minAvailable: 2 }),
+    budgetOf(2),
     object(
       KUBEFLEET,
       'ClusterResourcePlacement',

@@ -2,11 +2,12 @@
 import { HOUR, MINUTE, SECOND } from '../../shared/runtime/clock.ts'
 import { type Logger, silentLogger } from '../../shared/runtime/logger.ts'
 import type { Json } from '../support/api-client.ts'
-import { aConfigMap, aNamespace } from '../support/objects.ts'
+import { aConfigMap, aNamespace, conditionIn } from '../support/objects.ts'
 import { aClient } from './client.ts'
 import { type Odds, startCloud } from './cloud.ts'
 import {
   type App,
+  budgetOf,
   DIALECTS,
   evictionOf,
   extraOf,
@@ -162,6 +163,20 @@ export async function simulate(
     }
   }
 
+  /** An evicted member is mostly picked again at once, so only the verdict shows whether the budget counted. */
+  async function evictBeyondBudget({ name }: Site): Promise<void> {
+    const eviction = evictionOf(name, `eviction-${++evictions}`)
+    // One that is judged late meets the usual budget.
+    referee.noteEvicted(name)
+    await ask('POST', '/v1/apply', { objects: [budgetOf(SITES.length)], force: true })
+    await ask('POST', '/v1/apply', { objects: [eviction] })
+    await time.sleep(30 * SECOND)
+    const { status = 'False', message } = conditionIn(await ask('GET', pathOf(eviction)), 'Executed') ?? {}
+    if (status !== 'False' && !message.includes('was not available on the cluster'))
+      violations.push(`an eviction was allowed while the budget needed every member: ${message}`)
+    await ask('POST', '/v1/apply', { objects: [budgetOf(2)], force: true })
+  }
+
   function outage(site: Site, end: 'cutOffUntil' | 'apiDownUntil'): void {
     referee.noteSilent(site.name)
     site[site.isPushed ? 'apiDownUntil' : end] = time.now() + chance.below(chance.pick([20 * SECOND, 4 * MINUTE]))
@@ -209,6 +224,8 @@ export async function simulate(
       referee.noteEvicted(name)
       return ask('POST', '/v1/apply', { objects: [evictionOf(name, `eviction-${++evictions}`)] })
     },
+    'evict beyond the budget': (app, site) =>
+      names.includes('evict') && site.name !== LAB ? evictBeyondBudget(site) : edit(app),
     async 'read the status'(app) {
       const { applied, counts } = (await overviewOf(app)) ?? {}
       // A drain waits for its budget, and what is offloaded has a status of its own.
