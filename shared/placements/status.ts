@@ -25,9 +25,12 @@ export async function summaryOfDamaged(
   { placement: { name, generation } }: Defined,
   { message }: MissingBlob,
 ): Promise<Summary | undefined> {
-  const summary = await readSummary(ws, name)
-  // No later generation can be decided, so the error is of that one too.
-  return summary && { ...summary, generation, error: message }
+  const decision = await readDecision(ws, name)
+  if (!decision) return undefined
+  // Nothing can be decided or counted any more, so what was last stored says nothing of the present.
+  const summary = summaryOf(decision, [])
+  const counts = { ...summary.counts, pending: 0, unknown: summary.counts.targets }
+  return { ...summary, counts, generation, settling: true, error: message }
 }
 
 /** Adds up the shards, and writes the result on the object that defines the placement. */

@@ -30,12 +30,18 @@ function shortfalls({ fit, held, stranded, unfilledPicks, workloads }: Summary):
   ].flatMap((text) => text || [])
 }
 
+const hubError = (error: string): Verdict => ({
+  status: 'Unknown',
+  reason: 'HubError',
+  message: `the hub is retrying after an error: ${error}`,
+})
+
 /** Whether the placement could be worked out, and came to something. */
 export function scheduledVerdict(summary: Summary): Verdict {
   const { error, problem, remark, deleting, objectCount, counts, settling, held, hold } = summary
   const lacks = shortfalls(summary)
   const remarked = (message: string): string => [message, ...lacks, ...(remark ? [remark] : [])].join('; ')
-  if (error) return { status: 'Unknown', reason: 'HubError', message: `the hub is retrying after an error: ${error}` }
+  if (error) return hubError(error)
   if (deleting) return { status: 'False', reason: 'Deleting', message: 'the placement is being deleted' }
   if (problem) return { status: 'False', reason: 'Invalid', message: `${problem}; members keep what they have` }
   if (hold) return { status: 'False', reason: 'RemovalHeld', message: hold }
@@ -69,7 +75,8 @@ export function whyNotCurrent({
 }
 
 /** True once the latest input has been rolled out to the end. */
-export function rolloutVerdict({ course }: Pick<Summary, 'course'>): Verdict {
+export function rolloutVerdict({ course, error }: Pick<Summary, 'course' | 'error'>): Verdict {
+  if (error) return hubError(error)
   const { rollout, history } = course ?? {}
   const latest = history?.releases.at(-1)?.number
   const back = whyNotCurrent({ course })

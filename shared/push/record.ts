@@ -1,7 +1,7 @@
 // What the hub keeps for a push member, sealed, in one item off the log. Each join makes a new one.
 import type { WorkMemory } from '../applier/memory.ts'
 import { DAY } from '../runtime/clock.ts'
-import { MissingBlob } from '../state/blobs.ts'
+import { ifMissing } from '../state/blobs.ts'
 import { openJson, packText, sealJson, unpackText } from '../state/payload.ts'
 import { exists, type Item, type Key } from '../state/store.ts'
 import { dueAt, NOT_DUE } from '../state/tasks.ts'
@@ -45,13 +45,9 @@ export async function readRecord(ws: WorkspaceStorage, id: string): Promise<Push
 }
 
 async function notesIn(ws: WorkspaceStorage, item: Item): Promise<WorkNote[]> {
-  try {
-    return (item.data ?? item.blob) ? JSON.parse(await unpackText(ws, item)) : []
-  } catch (error) {
-    // Long notes are a blob that nothing else refers to, so it is collected a day after their last change.
-    if (error instanceof MissingBlob) return []
-    throw error
-  }
+  if (!(item.data ?? item.blob)) return []
+  // Long notes are a blob that nothing else refers to, so it is collected a day after their last change.
+  return JSON.parse(await unpackText(ws, item).catch(ifMissing(() => '[]')))
 }
 
 export async function writeNotes(ws: WorkspaceStorage, id: string, notes: WorkNote[]): Promise<void> {

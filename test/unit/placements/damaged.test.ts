@@ -4,14 +4,20 @@ import { MINUTE } from '../../../shared/runtime/clock.ts'
 import { blobPartitions } from '../../../shared/state/blobs.ts'
 import { conditionIn, PLACEMENTS } from '../../support/objects.ts'
 import { configMap, placed } from '../agent/world.ts'
+import { startKruiseWorld } from '../kruise/world.ts'
 
-async function withLostPlan() {
-  const { world, edge } = await placed(['shop', 'bank'])
+async function losePlan(world, name: string) {
   const { hub, store } = world.hub()
-  const lost = (await readDecision(hub.open('root'), (await world.placement('shop')).id))?.shards[0].plan as string
+  const lost = (await readDecision(hub.open('root'), (await world.placement(name)).id))?.shards[0].plan as string
   for (const pk of blobPartitions('root')) await store.delete({ pk, sk: lost })
   // A restart empties the cache of blobs.
   await world.backUp()
+  return lost
+}
+
+async function withLostPlan() {
+  const { world, edge } = await placed(['shop', 'bank'])
+  const lost = await losePlan(world, 'shop')
   await world.apply([configMap('shop', 'settings', 'v2'), configMap('bank', 'settings', 'v2')])
   await world.pass(MINUTE)
   return { world, edge, lost }
@@ -22,6 +28,8 @@ test('a placement whose stored plan is lost says so, keeps what members have, an
   expect(await world.placement('shop')).toMatchObject({
     scheduled: { status: 'Unknown', reason: 'HubError', message: expect.stringContaining(lost) },
     applied: { status: 'Unknown' },
+    rollout: { status: 'Unknown', reason: 'HubError' },
+    counts: { targets: 1, applied: 0, ready: 0, unknown: 1 },
   })
   expect((await world.placement('bank')).applied.status).toBe('True')
   const { items } = await world.admin('GET', PLACEMENTS)
@@ -53,4 +61,17 @@ test("it fails neither the matrix nor a drain's progress", async () => {
     { placement: bank },
     { placement: shop, reason: expect.stringContaining(lost) },
   ])
+})
+
+test('its replicas are not called available', async () => {
+  const world = await startKruiseWorld()
+  await world.join('a')
+  await world.place()
+  await world.untilShares({ a: 10 })
+  await world.pass(MINUTE)
+  const available = async () => conditionIn({ status: await world.status() }, 'Available').status
+  expect(await available()).toBe('True')
+  await losePlan(world, 'web')
+  await world.edit({ spec: { totalReplicas: 50 } })
+  expect(await available()).toBe('Unknown')
 })
