@@ -43,7 +43,7 @@ function pollFor(address: DoorbellAddress | undefined, hub: HubSession, getPubli
     isAtHub: true,
     next: (after, signal) =>
       hub.line.longPoll((waitMs) => {
-        const limits = { timeoutMs: waitMs + POLL_GRACE_MS, signal }
+        const limits = { timeoutMs: waitMs + POLL_GRACE_MS, signal, isHeld: true }
         return hub.call({ method: 'GET', path: `${path}${after}&waitMs=${waitMs}`, ...limits }, doorbellReply)
       }),
   }

@@ -17,6 +17,7 @@ export type HubRequest = {
   bearer?: string
   timeoutMs: number
   signal: AbortSignal
+  isHeld?: boolean
 }
 
 export type HubTransport = {

@@ -19,6 +19,8 @@ export type JsonRequest = {
   /** For the whole exchange, from connecting to the last byte. */
   timeoutMs?: number
   signal?: AbortSignal
+  /** A long poll. A reset then means that the server has gone, so it is not sent again at once. */
+  isHeld?: boolean
   /** Takes each line of a 200, parsed, as it comes. The reply then has no body. */
   onEvent?(event: unknown): void
 }
@@ -31,8 +33,6 @@ export type Peer = { server: string; agent: Agent; headers?: OutgoingHttpHeaders
 const DEFAULT_TIMEOUT_MS = 30 * SECOND
 const MAX_REPLY_BYTES = 256 * 1024 * 1024
 const MAX_QUOTED_LENGTH = 200
-/** A reset that comes later did not cross the request on its way. */
-const CROSSING_MS = SECOND
 
 export function toJsonReply(status: number, text: string, header: (name: string) => unknown): JsonReply {
   const body: unknown = text && /\bjson\b/.test(String(header('content-type'))) ? parseOrKeep(text) : text
@@ -71,14 +71,13 @@ export function sendJson(peer: Peer, sent: JsonRequest): Promise<JsonReply> {
   return new Promise((resolve, reject) => {
     const outgoing = request(peer.server + path, { method, headers, agent: peer.agent, signal })
     const deadline = setTimeout(() => fail(new Error(`no answer within ${timeoutMs / SECOND} s`)), timeoutMs)
-    const sentAt = performance.now()
     let answered = false
 
     function fail(error: NodeJS.ErrnoException): void {
       clearTimeout(deadline)
       // The server closed an idle connection just as it was reused.
-      const hasCrossed = outgoing.reusedSocket && !answered && performance.now() - sentAt < CROSSING_MS
-      if (hasCrossed && error.code === 'ECONNRESET') resolve(sendJson(peer, sent))
+      const mayHaveCrossed = outgoing.reusedSocket && !answered && !sent.isHeld
+      if (mayHaveCrossed && error.code === 'ECONNRESET') resolve(sendJson(peer, sent))
       else reject(new Error(`cannot reach ${peer.server}: ${error.message || error.code}`, { cause: error }))
       answered = true
       outgoing.destroy()

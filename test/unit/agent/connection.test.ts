@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs'
 import { delimiter, join } from 'node:path'
 import { text } from 'node:stream/consumers'
-import { afterEach, expect, onTestFinished, test, vi } from 'vitest'
+import { afterEach, expect, test, vi } from 'vitest'
 import { httpsMemberApi } from '../../../shared/applier/https-member-api.ts'
 import { MemberUnreachable } from '../../../shared/applier/member-api.ts'
 import { loadConnection } from '../../../shared/kube/connection.ts'
@@ -61,17 +61,13 @@ test('a connection that the server dropped while idle costs no error', async () 
   expect(await connection.request(GET)).toEqual({ status: 200, body: 'ok', date: expect.any(String) })
 })
 
-test('a request that the server held before it dropped the connection is not sent again', async () => {
-  vi.useFakeTimers({ toFake: ['performance'] })
-  onTestFinished(() => void vi.useRealTimers())
-  const server = await httpsServer((request, response) => {
-    if (server.requests.length !== 2) return response.end('ok')
-    vi.advanceTimersByTime(5000)
-    request.socket.destroy()
-  })
+test('a long poll whose connection is dropped is not sent again', async () => {
+  const server = await httpsServer((request, response) =>
+    server.requests.length === 2 ? request.socket.destroy() : response.end('ok'),
+  )
   const connection = loadConnection({ kubeconfig: write(configFor(server)) })
   await connection.request(GET)
-  await expect(connection.request(GET)).rejects.toMatchObject({ cause: { code: 'ECONNRESET' } })
+  await expect(connection.request({ ...GET, isHeld: true })).rejects.toMatchObject({ cause: { code: 'ECONNRESET' } })
   expect(server.requests).toHaveLength(2)
 })
 

@@ -23,7 +23,7 @@ const REPLIES: Record<string, unknown> = {
   '/v1/heartbeat': { ...state, periodSeconds: PERIOD_SECONDS, doorbell: { protocol: 'hub', url: '/v1/doorbell' } },
 }
 
-/** `cut` is how a held poll ends when the hub goes. One that was just sent is sent again, and refused. */
+/** `cut` is how a held poll ends when the hub goes. One that was still connecting is refused. */
 async function fleetOf(size: number, cut = 'ECONNRESET') {
   const clock = steppedClock()
   const stopping = new AbortController()
@@ -40,12 +40,13 @@ async function fleetOf(size: number, cut = 'ECONNRESET') {
   }
 
   const agents = Array.from({ length: size }, (_, at) => {
-    async function send({ path, signal }: HubRequest) {
+    async function send({ path, signal, isHeld }: HubRequest) {
       if (down) refuse()
       if (!firstSecond.has(at)) firstSecond.set(at, Math.floor(clock.now() / SECOND))
       if (path === '/v1/heartbeat') beating.add(at)
       if (!REPLIES[path]) await clock.sleep(20 * SECOND, AbortSignal.any([signal, connections.signal]))
-      if (down && cut === 'ECONNREFUSED') refuse()
+      // The transport sends any other request again whose connection was reset.
+      if (down && (!isHeld || cut === 'ECONNREFUSED')) refuse()
       if (down) throw new Error('cannot reach the hub', { cause: { code: cut } })
       return { status: 200, body: REPLIES[path] ?? { rings: [] } }
     }

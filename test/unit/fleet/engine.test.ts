@@ -52,7 +52,7 @@ test.each([
   [1, 50],
   [9, 450],
   [100, SECOND],
-])('after a decision on %i edits, further ones are gathered for up to %i ms', async (count, gatherMs) => {
+])('after a decision on %i edits, further ones may be gathered for %i ms at most', async (count, gatherMs) => {
   const fleet = await startFleet({ sweepMs: HOUR })
   await fleet.apply(aNamespace('shop'), ...configMaps(100), aPlacement('shop'))
   await fleet.settled('shop', 'Scheduled', 'False')
