@@ -10,6 +10,8 @@ const keptSettings = z.object({
   encryptionKey: z.base64(),
   /** While the key is being changed. */
   nextEncryptionKey: z.base64().optional(),
+  /** For the backups from before each change. */
+  formerEncryptionKeys: z.array(z.base64()).optional(),
 })
 
 /** What `hubless up` keeps across restarts, beside the store and never in it. */
@@ -17,7 +19,7 @@ export type KeptSettings = z.infer<typeof keptSettings>
 
 export const CA_FILE = 'ca-with-key.pem'
 
-const settingsPath = (dir: string): string => join(dir, 'hub.json')
+export const settingsPath = (dir: string): string => join(dir, 'hub.json')
 
 /** Whole or not at all, and for the owner's eyes only. */
 export function writePrivateFile(path: string, text: string): void {

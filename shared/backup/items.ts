@@ -1,10 +1,12 @@
 // Items as they travel in a backup. Sealed values stay sealed.
 import * as z from 'zod'
 import { mapValues } from '../runtime/collections.ts'
-import type { Item, Page } from '../state/store.ts'
+import type { Item, Page, Store } from '../state/store.ts'
 
 /** Every item of the table, in pages and in no order. Only a backup and a change of key need it. */
 export type Scan = (after?: string) => Promise<Page<Item>>
+
+export type Table = { store: Store; scan: Scan }
 
 const bytes = z.strictObject({ base64: z.base64() })
 

@@ -1,13 +1,19 @@
 import { LEASE_SHARDS } from '../members/lease.ts'
 import { mapParallel } from '../runtime/parallel.ts'
 import type { Random } from '../runtime/random.ts'
-import { FORMAT_KEY, requireKnownFormat } from '../state/format.ts'
-import { type Item, keyOf, type Store } from '../state/store.ts'
+import { FORMAT_KEY, isKeyOf, requireKnownFormat } from '../state/format.ts'
+import { type Item, keyOf } from '../state/store.ts'
 import { DIRTY, dueAt, encodeTask, type Task } from '../state/tasks.ts'
 import { wake } from '../state/wake-ups.ts'
-import { everyPage, partsOf, type Scan } from './items.ts'
+import { everyPage, partsOf, type Table } from './items.ts'
+import { rotateKey } from './rotate-key.ts'
 
-export type Table = { store: Store; scan: Scan }
+type Options = {
+  random: Random
+  replace?: boolean
+  /** The key that the hub will start with, if that is known, and then its former ones. */
+  keys?: Uint8Array[]
+}
 
 const ITEMS_AT_ONCE = 200
 /** The first sweep queues what is marked. */
@@ -34,7 +40,7 @@ function tasksFor(item: Item): Task[] {
 export async function restore(
   table: Table,
   read: () => AsyncIterable<Item>,
-  { random, replace }: { random: Random; replace?: boolean },
+  { random, replace, keys = [] }: Options,
 ): Promise<number> {
   const { store, scan } = table
   let format: Item | undefined
@@ -45,6 +51,12 @@ export async function restore(
   }
   if (!format) throw new Error('the backup does not say which format its hub had')
   requireKnownFormat(format)
+  const [hubKey] = keys
+  const backupKey = keys.find((key) => isKeyOf(format, key, random))
+  if (hubKey && !backupKey)
+    throw new Error(
+      "the hub's encryption key does not open this backup: put the backup's `hub.json` in its directory, or its key in HUBLESS_ENCRYPTION_KEY",
+    )
   if (!replace && !(await isEmpty(table)))
     throw new Error('the store is not empty; --replace deletes all that it holds')
 
@@ -68,5 +80,6 @@ export async function restore(
   }
   await wake({ store, random, reconcileQueue: NO_QUEUE }, tasks)
   await store.put({ ...format, epoch: random.uuid() })
+  if (hubKey && backupKey && backupKey !== hubKey) await rotateKey(table, backupKey, hubKey, random)
   return count
 }

@@ -2,11 +2,10 @@
 import { mapParallel } from '../runtime/parallel.ts'
 import type { Random } from '../runtime/random.ts'
 import { chunkedAs, chunkKeysOf } from '../state/blobs.ts'
-import { type Cipher, createCipher } from '../state/cipher.ts'
-import { FORMAT_KEY, firstKeyIn, keyCheckOf, requireKnownFormat } from '../state/format.ts'
+import { createCipher } from '../state/cipher.ts'
+import { FORMAT_KEY, firstKeyIn, isKeyOf, keyCheckOf, requireKnownFormat } from '../state/format.ts'
 import { type Item, keyOf, type Store } from '../state/store.ts'
-import { everyPage, partsOf } from './items.ts'
-import type { Table } from './restore.ts'
+import { everyPage, partsOf, type Table } from './items.ts'
 
 /** Nothing for what is under the new key already. */
 type Reseal = (sealed: Uint8Array) => Uint8Array | undefined
@@ -53,16 +52,14 @@ async function deleteSpareChunks({ store, scan }: Table): Promise<void> {
 }
 
 export async function rotateKey(table: Table, oldKey: Uint8Array, newKey: Uint8Array, random: Random): Promise<void> {
+  if (Buffer.compare(oldKey, newKey) === 0) throw new Error('the new encryption key is the same as the old one')
   const { store, scan } = table
   const format = await store.get(FORMAT_KEY)
   if (!format || format.unfinished === 'restore') throw new Error('the store holds no hub')
   requireKnownFormat(format)
-  const [before, after]: Cipher[] = [oldKey, newKey].map((key) => createCipher(key, random))
-  const firstKeyUnder = (key: Uint8Array): Uint8Array | undefined => attempt(() => firstKeyIn(format, key, random))
-  if (!format.unfinished && firstKeyUnder(newKey)) return
-  const firstKey = firstKeyUnder(oldKey)
-  if (!firstKey || !before || !after)
-    throw new Error('the encryption key is not the one that this store was written with')
+  const [before, after] = [createCipher(oldKey, random), createCipher(newKey, random)]
+  if (!format.unfinished && isKeyOf(format, newKey, random)) return
+  const firstKey = firstKeyIn(format, oldKey, random)
   const nextKeyCheck = after.address('key check')
   if ((format.nextKeyCheck ?? nextKeyCheck) !== nextKeyCheck)
     throw new Error('a change to another key has begun: finish it with that key')

@@ -33,6 +33,14 @@ export function firstKeyIn({ firstKey, keyCheck }: Item, key: Uint8Array, random
   }
 }
 
+export function isKeyOf(format: Item, key: Uint8Array, random: Random): boolean {
+  try {
+    return Boolean(firstKeyIn(format, key, random))
+  } catch {
+    return false
+  }
+}
+
 export async function cipherFor(store: Store, key: Uint8Array, random: Random): Promise<Cipher> {
   const item = await store.get(FORMAT_KEY)
   return createCipher(key, random, item?.firstKey && !item.unfinished ? firstKeyIn(item, key, random) : key)

@@ -1,6 +1,6 @@
 // A whole hub moves from SQLite to DynamoDB and back, under a real agent and a push member.
 import { randomBytes } from 'node:crypto'
-import { readFileSync } from 'node:fs'
+import { existsSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { gunzipSync } from 'node:zlib'
 import { expect, onTestFinished, test } from 'vitest'
@@ -114,4 +114,46 @@ test('a hub moves to DynamoDB and back, and to a new key, and no member joins ag
   expect(withOldKey.stderr).toContain('the encryption key is not the one')
   await hub.restart()
   await carriesOn('v4', { isRestored: false })
+})
+
+test('a restore never leaves a store that its hub cannot open', async () => {
+  const [hub, other] = await Promise.all([hubForTest(), hubForTest()])
+  const admin = adminOf(hub)
+  const [own, foreign, fresh] = ['own', 'foreign', 'fresh'].map((name) => join(tempDir(), name))
+  const version = async () => (await liveOn(hub.api, settings('default', ''))).data.version
+  await admin.apply(settings('default', 'v1'))
+  await Promise.all([hub.cli(['backup', own]), other.cli(['backup', foreign])])
+  await admin.apply(settings('default', 'v2'))
+  await hub.kill()
+  for (let times = 0; times < 2; times++) await hub.cli(['rotate-key', '--data', hub.dir])
+
+  const refused = await hub.cli.try(['restore', foreign, '--data', hub.dir, '--replace'])
+  expect(refused.stderr).toContain("the hub's encryption key does not open this backup")
+  await hub.restart()
+  expect(await version()).toBe('v2')
+
+  await hub.kill()
+  await hub.cli(['restore', own, '--data', hub.dir, '--replace'])
+  await hub.restart()
+  expect(await version()).toBe('v1')
+  expect(await hub.cli(['restore', own, '--data', fresh])).toContain(`hub.json and ca-with-key.pem in ${fresh}`)
+})
+
+test('a slip in a command on a store is named, and leaves nothing behind', async () => {
+  const hub = await hubForTest()
+  const typo = join(tempDir(), 'typo')
+  const key = randomBytes(32).toString('base64')
+  const env = { HUBLESS_ENCRYPTION_KEY: key, HUBLESS_NEW_ENCRYPTION_KEY: key }
+  const refusal = async (...args: string[]) => (await hub.cli.try(args, { env })).stderr
+  expect(await refusal('backup', '-')).toContain('name a file')
+  expect(await refusal('restore', `${typo}.backup`, '--data', typo)).toContain('there is no such file')
+  expect(await refusal('rotate-key', '--data', typo)).toContain('holds no hub')
+  expect(existsSync(typo)).toBe(false)
+  await hub.kill()
+  expect(await refusal('rotate-key', '--data', hub.dir)).toContain('the same as the old one')
+
+  const aws = await startAwsDoubles()
+  await aws.stop()
+  const unreachable = await hub.cli.try(['rotate-key', '--table', aws.table], { env: { ...env, ...aws.env } })
+  expect(unreachable.stderr).toContain('ECONNREFUSED')
 })
