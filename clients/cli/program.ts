@@ -1,4 +1,3 @@
-import addCompletion from '@bomb.sh/tab/commander'
 import { Command } from 'commander'
 import packageJson from '../../package.json' with { type: 'json' }
 import { agentCommand } from '../agent/command.ts'
@@ -8,6 +7,7 @@ import { agentUpgradeCommand } from './agent-upgrade.ts'
 import { applyCommand } from './apply.ts'
 import { auditCommands } from './audit.ts'
 import { backupCommands } from './backup.ts'
+import { addCompletion } from './completion.ts'
 import { consoleCommand } from './console.ts'
 import { deadLettersCommand } from './dead-letters.ts'
 import { doctorCommand } from './doctor.ts'
@@ -46,7 +46,7 @@ export function hublessProgram(): Command {
   }
   for (const [heading, commands] of Object.entries(groups))
     for (const command of commands) program.addCommand(command.helpGroup(heading))
-  addCompletion(program, { completionCommandName: 'completion' })
+  addCompletion(program)
   addExamples(program)
   return program
 }

@@ -20,9 +20,10 @@ test('--version is that of the package, and bash completes commands, flags and c
     const script = `hubless() { "$NODE" "$CLI" "$@"; }
       _get_comp_words_by_ref() { words=("\${COMP_WORDS[@]}") cword=$COMP_CWORD cur=\${words[cword]} prev=\${words[cword-1]}; }
       source <(hubless completion bash)
+      compopt() { builtin compopt "$@" hubless; }
       COMP_WORDS=(hubless "$@") COMP_CWORD=$#
       $(complete -p hubless | grep -o '__[a-z_]*')
-      echo "\${COMPREPLY[@]}"`
+      echo "\${COMPREPLY[@]:-$(complete -p hubless | grep -o -e '-o default')}"`
     const env = { NODE: process.execPath, CLI: cliPath(), PATH: process.env.PATH }
     return execFileSync('bash', ['-c', script, 'bash', ...words], { env, encoding: 'utf8', stdio: 'pipe' }).trim()
   }
@@ -31,5 +32,11 @@ test('--version is that of the package, and bash completes commands, flags and c
     'undo',
     '--uninstall',
     'json',
+  ])
+  // That option has readline offer file names.
+  expect([offered('apply', '-f', ''), offered('restore', 'mon'), offered('status', '-o', 'x')]).toEqual([
+    '-o default',
+    '-o default',
+    '',
   ])
 })
