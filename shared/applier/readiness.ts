@@ -1,10 +1,11 @@
 // The rules of kstatus, the Kubernetes convention for telling whether an object has come about.
 import * as z from 'zod'
+import { conditionOf } from '../kube/conditions.ts'
 import { ownField } from '../kube/json.ts'
 import type { KubeObject, ObjectRef } from '../kube/object.ts'
 import type { ApplyRules, ReadyRule } from '../wire/works.ts'
 import { DEFINITION, groupKind, NAMESPACE } from './order.ts'
-import { conditionOf, readyRulesFor, unmet } from './ready-rules.ts'
+import { readyRulesFor, unmet } from './ready-rules.ts'
 
 // A custom object may hold anything under these names, so a field of another type counts as absent.
 const text = z.string().optional().catch(undefined)

@@ -1,5 +1,5 @@
 // A placement's own word on what ready means for a kind.
-import { listAt } from '../kube/dotted-path.ts'
+import { conditionOf } from '../kube/conditions.ts'
 import { ownField } from '../kube/json.ts'
 import { parseJsonPath } from '../kube/json-path.ts'
 import type { KubeObject, ObjectRef } from '../kube/object.ts'
@@ -8,9 +8,6 @@ import { groupKind } from './order.ts'
 
 export const readyRulesFor = (ref: ObjectRef, { readyWhen = [] }: ApplyRules): ReadyRule[] =>
   readyWhen.filter(({ group, kind }) => `${group}/${kind}` === groupKind(ref))
-
-export const conditionOf = (live: KubeObject, type: string): unknown =>
-  listAt(live, 'status.conditions').find((each) => ownField(each, 'type') === type)
 
 const textsAt = (live: KubeObject, path: string): string[] =>
   (parseJsonPath(path)?.(live) ?? [])

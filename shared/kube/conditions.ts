@@ -1,4 +1,6 @@
 import * as z from 'zod'
+import { listAt } from './dotted-path.ts'
+import { ownField } from './json.ts'
 import { type KubeObject, timestamp } from './object.ts'
 
 export const condition = z.strictObject({
@@ -33,8 +35,9 @@ export function stampConditions(
 export const conditionsOf = ({ status }: KubeObject): Condition[] | undefined =>
   (status as { conditions?: Condition[] } | undefined)?.conditions
 
+/** Also for a member's object, whose status may have any shape. */
 export const conditionOf = (object: KubeObject, type: string): Condition | undefined =>
-  findCondition(conditionsOf(object), type)
+  listAt(object, 'status.conditions').find((each): each is Condition => ownField(each, 'type') === type)
 
 /** The condition under upstream's reason, where upstream has one for that status. */
 export const withReasons = <C extends Pick<Condition, 'status' | 'reason'>>(
