@@ -5,6 +5,7 @@ import { inStages } from '../../shared/applier/order.ts'
 import type { KubeObject } from '../../shared/kube/object.ts'
 import { groupBy, sumOf } from '../../shared/runtime/collections.ts'
 import { mapParallel } from '../../shared/runtime/parallel.ts'
+import { counted } from '../../shared/runtime/text.ts'
 import { memberManifest, memberOverview } from '../../shared/wire/admin.ts'
 import { parseMemberName } from '../agent/options.ts'
 import { connectHub, getAll, type HubClient, type HubOptions, hubCommand, print } from './hub-client.ts'
@@ -51,7 +52,7 @@ async function run(dir: string, flags: HubOptions & { cluster?: string }): Promi
   print(
     flags,
     { files },
-    `Wrote ${objects} objects of ${members.length} members to ${dir}, with the values of any Secrets.`,
+    `Wrote ${counted(objects, 'object')} of ${counted(members.length, 'member')} to ${dir}, with the values of any Secrets.`,
   )
 }
 
