@@ -4,6 +4,7 @@ import { request } from 'node:https'
 import { dirname, join } from 'node:path'
 import { promisify } from 'node:util'
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest'
+import { DESCRIPTIONS, descriptionOf } from '../../functions/api/kubernetes/descriptions.ts'
 import { builtinResources } from '../../shared/kube/schema/builtin.ts'
 import type { Json } from '../support/api-client.ts'
 import { startHub } from '../support/hub-process.ts'
@@ -250,25 +251,42 @@ test('api-resources, explain, version and auth', async () => {
   expect(await run('auth can-i --list')).toContain('deployments.apps/scale')
 })
 
-test('kubectl explain describes every kind that the hub defines, and each field of its own specs', async () => {
+/** Every field below `schema`, by the path that `kubectl explain` takes. */
+const fieldsIn = (schema: Json, prefix = ''): [string, Json][] =>
+  Object.entries<Json>((schema?.items ?? schema)?.properties ?? {}).flatMap(([name, field]): [string, Json][] => [
+    [prefix + name, field],
+    ...fieldsIn(field, `${prefix}${name}.`),
+  ])
+
+/** Two levels of hubless's own specs and of a placement's, and one of any other. */
+const describedDepth = (group: string, kind: string): number =>
+  group === 'hubless.dev' || kind.endsWith('ResourcePlacement') ? 2 : 1
+
+test('kubectl explain describes every kind that the hub defines, and each field of its spec', async () => {
   const { paths } = await hub.api.get('/openapi/v3')
   const builtIn = new Set(builtinResources.map(({ group }) => group))
   const groups = Object.keys(paths).filter(
     (path) => /\.(dev|io|com)\//.test(path) && !/k8s\.io/.test(path) && !builtIn.has(path.split('/')[1]),
   )
   const explained = new Set<string>()
+  const unused = new Set<unknown>(Object.values(DESCRIPTIONS).flatMap(Object.values))
   for (const path of groups) {
     const { schemas } = (await hub.api.get(`/openapi/v3/${path}`)).components
     const apiVersion = path.replace('apis/', '')
+    const [group = ''] = apiVersion.split('/')
     for (const { name, kind } of (await hub.api.get(`/${path}`)).resources) {
       if (name.includes('/')) continue
       const [, schema] = Object.entries<Json>(schemas).find(([id]) => id.endsWith(`.${kind}`)) ?? []
       const [, page] = /See (docs\/\S+\.md)/.exec(schema.description) ?? []
       expect(existsSync(page), `${apiVersion} ${kind}`).toBe(true)
-      for (const [field, { description, ...rest }] of Object.entries<Json>(
-        apiVersion.startsWith('hubless.dev') ? schema.properties.spec.properties : {},
-      ))
-        expect([description, Object.keys(rest).length > 0], `${kind}.spec.${field}`).toEqual([expect.any(String), true])
+      const fields = new Map(fieldsIn(schema.properties.spec))
+      const blank = [...fields].flatMap(([field, { description }]) =>
+        description || field.split('.').length > describedDepth(group, kind) ? [] : field,
+      )
+      const written = descriptionOf({ group, kind })
+      const stray = Object.keys(written?.[2] ?? {}).filter((field) => !fields.has(field))
+      expect.soft({ blank, stray }, `${apiVersion} ${kind}`).toEqual({ blank: [], stray: [] })
+      unused.delete(written)
       // Later versions of a kind have the same fields.
       if (explained.has(name + path.split('/')[1])) continue
       explained.add(name + path.split('/')[1])
@@ -276,6 +294,9 @@ test('kubectl explain describes every kind that the hub defines, and each field 
     }
   }
   expect(explained.size).toBeGreaterThan(45)
+  expect([...unused], 'descriptions of kinds that are not served').toEqual([])
+  expect(await admin(['explain', 'crp.spec'])).not.toContain('<no description>')
+  expect(await admin(['explain', 'rp.spec.resourceSelectors.name'])).toMatch(/<string>.*object of this name/s)
   expect(await admin(['explain', 'members.spec.cordoned'])).toMatch(/<boolean>.*takes no new placement/s)
 })
 
