@@ -34,11 +34,19 @@ function parametersOf(path: string, query: z.ZodObject = z.object({})): object[]
   ]
 }
 
+/** `GET /v1/members/{name}/drain` is `getMembersByNameDrain`. */
+function operationIdOf(method: string, path: string): string {
+  const words = path.replace('/v1', '').replaceAll('{', 'by-').replaceAll('}', '')
+  return method.toLowerCase() + words.replace(/\W+(\w)/g, (_, first) => first.toUpperCase())
+}
+
 const describe = (
   tag: string,
+  method: string,
   path: string,
   { summary, query, body, reply, status = 200, isPublic }: Operation,
 ): object => ({
+  operationId: operationIdOf(method, path),
   tags: [tag],
   summary,
   security: isPublic ? [] : undefined,
@@ -54,7 +62,7 @@ export function v1Document(): object {
   const all = Object.entries(OPERATIONS).flatMap(([tag, some]) =>
     Object.entries(some).map(([route, operation]) => {
       const [method = '', path = ''] = route.split(' ')
-      return { path, entry: [method.toLowerCase(), describe(tag, path, operation)] }
+      return { path, entry: [method.toLowerCase(), describe(tag, method, path, operation)] }
     }),
   )
   const paths = [...groupBy(all, ({ path }) => path)].map(([path, some]) => [

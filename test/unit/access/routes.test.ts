@@ -94,6 +94,15 @@ test('the OpenAPI document is valid, and has every route under /v1', async () =>
   expect(schema.properties.force).toEqual({ type: 'boolean', default: false })
 })
 
+test('each operation of the OpenAPI document has an id of its own, which can name a function', async () => {
+  const { paths } = await (await aHub()).must('GET', '/v1/openapi.json')
+  const ids = Object.values<object>(paths).flatMap((methods) => Object.values(methods).map((each) => each.operationId))
+  expect(new Set(ids).size).toBe(operations.size)
+  for (const id of ids) expect(id).toMatch(/^[a-z][a-zA-Z0-9]+$/)
+  expect(paths['/v1/members/{name}/drain'].get.operationId).toBe('getMembersByNameDrain')
+  expect(paths['/v1/dead-letters/redrive'].post.operationId).toBe('postDeadLettersRedrive')
+})
+
 describe.each([
   { workspace: 'root:org', rows: ROWS },
   { workspace: 'root', rows: ROWS.filter(({ rootOnly }) => rootOnly) },
