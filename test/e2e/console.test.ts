@@ -64,6 +64,27 @@ test('the cause of a failure is one click from the overview', async () => {
   await expectAccessible()
 })
 
+test('S13: a placement counts its silent member out, and shows it as Unknown with its last report', async () => {
+  const id = `${KUBEFLEET}/demo-logs`
+  const { counts, items } = await hub.api.get(`/v1/placements/${id}`)
+  // One member is silent, and another refuses the DaemonSet.
+  expect(counts).toMatchObject({ targets: 30, ready: 28, unknown: 1, failed: 1 })
+  const { reportedAt } = items.find(({ member }) => member === 'sim-ap-south-5')
+
+  const { page: own, context: visit } = await newVisitor(browser)
+  await open(`/placements/${id}`, own)
+  await own.getByLabel('Token').fill(hub.api.token)
+  await press('Sign in', own)
+  await sees(/28 of 30 members applied .* 1 unknown: sim-ap-south-5 \(Silent\)/, own)
+  await press('Unknown 1', own)
+  const rows = own.getByRole('list', { name: 'Members' }).getByRole('listitem')
+  await eventually(async () =>
+    expect(await rows.allInnerTexts()).toEqual([expect.stringMatching(/^sim-ap-south-5\s+Unknown\s+Silent.* ago$/s)]),
+  )
+  expect(await rows.locator('time').getAttribute('datetime')).toBe(reportedAt)
+  await visit.close()
+})
+
 test('a cluster is added, and is seen to arrive', async () => {
   await open('/members')
   await press('Add a cluster')

@@ -17,7 +17,17 @@ import { applyObjects } from '../apply.ts'
 import { describeLink, newLink } from '../console.ts'
 import { connectHub, getAll, type HubClient, type HubOptions, progress } from '../hub-client.ts'
 import { describeStatus, readStatus } from '../status.ts'
-import { DEMO_NAME, DEMO_OBJECTS, LAB, LAB_WORKSPACE, labObjects, NEXT_RELEASE, STAGED_NAME } from './example.ts'
+import {
+  DEMO_NAME,
+  DEMO_OBJECTS,
+  LAB,
+  LAB_WORKSPACE,
+  LOGS,
+  LOGS_NAME,
+  labObjects,
+  NEXT_RELEASE,
+  STAGED_NAME,
+} from './example.ts'
 import { DEMO_MEMBERS, demoCluster, LAB_MEMBERS, SILENT, SIMULATED } from './fleet.ts'
 
 const HEARTBEAT_SECONDS = 10
@@ -78,9 +88,19 @@ async function joinMembers(run: Run, hub: HubClient, wanted: Record<string, Labe
   await until(run, 'its members to join', async () => (await joined()) >= members.length)
 }
 
+const placementNamed = async (hub: HubClient, wanted: string): Promise<PlacementOverview | undefined> =>
+  (await getAll(hub, '/v1/placements', placementOverview)).find(({ name }) => name === wanted)
+
+/** Before a member falls silent, so that it has a last report to show. */
+async function placeLogs(run: Run, hub: HubClient): Promise<void> {
+  const isReported = ({ rollout, counts }: PlacementOverview): boolean =>
+    rollout?.reason === 'Paused' || (counts.targets > 0 && counts.applied + counts.failed === counts.targets)
+  await applyObjects(hub, LOGS)
+  await until(run, 'the first reports', () => placementNamed(hub, LOGS_NAME).then((each) => !each || isReported(each)))
+}
+
 async function place(run: Run, hub: HubClient): Promise<void> {
-  const staged = async (): Promise<PlacementOverview | undefined> =>
-    (await getAll(hub, '/v1/placements', placementOverview)).find(({ name }) => name === STAGED_NAME)
+  const staged = (): Promise<PlacementOverview | undefined> => placementNamed(hub, STAGED_NAME)
   const isOut = ({ rollout, counts }: PlacementOverview): boolean =>
     rollout?.reason === 'Paused' || (rollout?.status === 'True' && counts.ready === counts.targets)
 
@@ -106,10 +126,11 @@ export async function startDemo(options: Options, deps: Deps, signal: AbortSigna
   )
   await applyObjects(hub, [LAB_WORKSPACE])
   await Promise.all([joinMembers(run, hub, DEMO_MEMBERS), joinMembers(run, lab, LAB_MEMBERS)])
-  silencing.abort()
   if (signal.aborted) return
 
   say('Placing an example in each dialect, and rolling one out as far as its approval.\n')
+  await placeLogs(run, hub)
+  silencing.abort()
   await Promise.all([place(run, hub), applyObjects(lab, labObjects(Object.keys(LAB_MEMBERS)))])
   await until(run, 'a member to fall silent', async () =>
     (await simulatedMembers(hub)).some(({ name, health }) => name === SILENT && health.reason === 'Silent'),

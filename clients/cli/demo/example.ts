@@ -83,14 +83,15 @@ const checkout = (version: string, more?: object): KubeObject[] => [
   kubeFleet(STAGED_NAME, outsideDev, more),
 ]
 
-const logs = [
-  namespace('demo-logs'),
-  object('apps/v1', 'DaemonSet', 'demo-logs/collector', {
+export const LOGS_NAME = 'demo-logs'
+export const LOGS = [
+  namespace(LOGS_NAME),
+  object('apps/v1', 'DaemonSet', `${LOGS_NAME}/collector`, {
     spec: pods('collector', 'example.com/collector:3.1', {
       volumes: [{ name: 'logs', hostPath: { path: '/var/log' } }],
     }),
   }),
-  kubeFleet('demo-logs', simulated()),
+  kubeFleet(LOGS_NAME, simulated()),
 ]
 
 const search = [
@@ -184,16 +185,7 @@ export const LAB_WORKSPACE = object(HUBLESS_API_VERSION, 'Workspace', LAB, {
   spec: { description: 'kcp places each of its namespaces on one of its own members' },
 })
 
-export const DEMO_OBJECTS = [
-  ...shop,
-  rings,
-  ...checkout('2.3.0'),
-  ...logs,
-  ...search,
-  ...till,
-  ...sharing,
-  ...offloading,
-]
+export const DEMO_OBJECTS = [...shop, rings, ...checkout('2.3.0'), ...search, ...till, ...sharing, ...offloading]
 
 /** It goes through two stages, and then waits for an approval. */
 export const NEXT_RELEASE = checkout('2.4.0', { annotations: { 'hubless.dev/rollout-strategy': rings.metadata.name } })
