@@ -65,7 +65,7 @@ export async function manifestsAt(commit: Commit, path: string, exclude: string[
     if (entry.type === 'commit') throw badRequest(`${pathOf(next)}: this is a submodule, and those are not fetched`)
     if (entry.mode !== SYMLINK) return next
     const refusal = (why: string): Error => badRequest(`${pathOf(next)}: this symbolic link ${why}`)
-    if (links >= MAX_LINKS) throw refusal('leads in a circle')
+    if (links >= MAX_LINKS) throw refusal(`is in a chain of more than ${MAX_LINKS} links, or in a circle`)
     const target = Buffer.from(await commit.readBlob(entry.oid)).toString()
     const reached = target.startsWith('/') ? [] : await resolve(trail, target, links + 1)
     if (!reached) throw refusal('leads to nothing')

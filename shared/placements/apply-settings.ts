@@ -14,7 +14,7 @@ const CONDITION_TEST = /^((?:[a-z0-9.-]+\/)?[A-Za-z][\w-]*)(?:\s*=\s*(True|False
 const PATH_TEST = /^(\.(?:\[[^\]]*\]|[^=[])+)(?:=\s*([^=\s].*))?$/
 
 function parseReadyRule(text: string): ReadyRule | undefined {
-  const [, kind, group = '', test = ''] = (text.length <= MAX_READY_RULE_LENGTH && READY_RULE.exec(text)) || []
+  const [, kind, group = '', test = ''] = READY_RULE.exec(text) ?? []
   if (!kind) return undefined
   const [, condition, status = 'True'] = CONDITION_TEST.exec(test) ?? []
   if (condition) return { group, kind, condition, equals: status }
@@ -30,6 +30,8 @@ const readyRules = z.string().transform((text, context): ReadyRule[] => {
     return z.NEVER
   }
   if (!parts.length || parts.length > MAX_READY_RULES) return refuse(`must have 1 to ${MAX_READY_RULES} rules`)
+  const long = parts.findIndex(({ length }) => length > MAX_READY_RULE_LENGTH) + 1
+  if (long) return refuse(`rule ${long} must have at most ${MAX_READY_RULE_LENGTH} characters`)
   const rules = parts.map(parseReadyRule)
   const bad = rules.indexOf(undefined) + 1
   if (bad) return refuse(`rule ${bad} must be like Widget.example.com: Synced, or Widget.example.com: .status.phase=Up`)

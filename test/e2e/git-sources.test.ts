@@ -1,13 +1,14 @@
 import { randomBytes } from 'node:crypto'
+import { EventEmitter, once } from 'node:events'
 import { deflateSync } from 'node:zlib'
-import { describe, expect, test } from 'vitest'
+import { describe, expect, onTestFinished, test, vi } from 'vitest'
 import { requireModest } from '../../shared/git/pack.ts'
 import { syncSource } from '../../shared/git/sync.ts'
 import { MAX_DOWNLOAD_MIB, openTransport } from '../../shared/git/transport.ts'
 import { systemNetwork } from '../../shared/net/guarded-agent.ts'
 import { readDecision } from '../../shared/placements/decision.ts'
 import { httpsDialer } from '../../shared/push/line.ts'
-import { HOUR, MINUTE } from '../../shared/runtime/clock.ts'
+import { HOUR, MINUTE, SECOND } from '../../shared/runtime/clock.ts'
 import type { Json } from '../support/api-client.ts'
 import { eventually, startFleet } from '../support/fleet.ts'
 import { aGitServer, type Files, fromGithub, githubPush } from '../support/git-server.ts'
@@ -270,7 +271,7 @@ test('files as people save them are read, and what must not be applied is refuse
     [{ 'app/x/b.yaml': { link: '../../../outside.yaml' } }, 'app/x/b.yaml: this symbolic link leaves the repository'],
     [{ 'app/x': { link: '/nowhere' } }, 'leaves the repository'],
     [{ 'app/x': { link: 'absent' } }, 'leads to nothing'],
-    [{ 'app/x': { link: 'x' } }, 'leads in a circle'],
+    [{ 'app/x': { link: 'x' } }, 'or in a circle'],
     [{ 'app/x': { link: '.' } }, 'links lead in a circle'],
     [{ 'app/x/b.yaml': Buffer.from(`\uFEFF${yaml('b')}`, 'utf16le') }, 'app/x/b.yaml is not UTF-8'],
   ] as [Files, string][]) {
@@ -280,6 +281,17 @@ test('files as people save them are read, and what must not be applied is refuse
     })
   }
   expect(await held()).toEqual(read)
+})
+
+test('a chain of 16 symbolic links is followed, and one of 17 is not', async () => {
+  const links = Array.from({ length: 16 }, (_, at) => [`links/${at + 1}`, { link: `${at}` }])
+  const chainOf = (length: number) => ({ 'app/b.yaml': { link: `../links/${length - 1}` } })
+  const { push, held } = await start({ ...SHOP, 'links/0': map('b'), ...Object.fromEntries(links), ...chainOf(16) })
+  expect(await held()).toEqual(['a=1', 'b=1'])
+  expect(await push(chainOf(17))).toMatchObject({
+    outcome: 'Failed',
+    message: expect.stringContaining('this symbolic link is in a chain of more than 16 links'),
+  })
 })
 
 test('it follows a tag or the default branch, and ignores what is not a push to its ref', async () => {
@@ -420,6 +432,36 @@ describe('the address guard', () => {
 })
 
 describe('a repository is refused', () => {
+  test('once its requests have taken 45 s in all', async () => {
+    const arrivals = new EventEmitter()
+    const { url, caPem } = await httpsServer((_, response) => {
+      response.writeHead(200, { 'content-type': 'application/x-git-upload-pack-result' }).write('0000')
+      arrivals.emit('request', response)
+    })
+    vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] })
+    // Fake timers do not reach the one inside `AbortSignal.timeout`.
+    const timeout = vi.spyOn(AbortSignal, 'timeout').mockImplementation((ms) => {
+      const late = new AbortController()
+      setTimeout(() => late.abort(), ms)
+      return late.signal
+    })
+    const transport = openTransport(systemNetwork({ allowLoopback: true }), { url, ca: caPem })
+    onTestFinished(() => {
+      transport.close()
+      timeout.mockRestore()
+      vi.useRealTimers()
+    })
+    async function answeredAfter(ms: number) {
+      const reply = transport.request({ url: `${url}/info/refs` })
+      const [response] = await once(arrivals, 'request')
+      vi.advanceTimersByTime(ms)
+      response.end()
+      return String((await reply).content)
+    }
+    expect(await answeredAfter(45 * SECOND - 1)).toBe('0000')
+    await expect(answeredAfter(1)).rejects.toThrow('no whole answer within 45 s')
+  })
+
   test('as soon as its download is too large, or if it is a web page', async () => {
     const { server, push, held } = await start()
     const megabyte = randomBytes(2 ** 20)

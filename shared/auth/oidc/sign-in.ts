@@ -11,7 +11,7 @@ import { type AccessGrant, GRANTS, PROVIDERS, type Provider, providerOf } from '
 
 const ALGORITHMS = ['RS', 'PS', 'ES'].flatMap((family) => [256, 384, 512].map((bits) => family + bits))
 const CLOCK_TOLERANCE_SECONDS = 30
-const MAX_TOKEN_LENGTH = 16 * 1024
+const MAX_TOKEN_KIB = 16
 /** It becomes the author of log entries. */
 const SUBJECT = /^\P{C}{1,300}$/u
 
@@ -20,10 +20,11 @@ type Deps = { clock: Clock; keysOf: IssuerKeys; provedAt?: number }
 /** Who one provider says that the bearer is. */
 type Person = { subject: string; groups: string[] }
 
-/** Unverified. Nothing if the bearer is no JSON Web Token. */
+/** Unverified. Nothing if the bearer is no JSON Web Token. It throws if the bearer is too long to read. */
 export function claimedIssuer(bearer: string): string | undefined {
+  if (bearer.length > MAX_TOKEN_KIB * 1024) throw unauthorized(`the token is over the limit of ${MAX_TOKEN_KIB} KiB`)
   try {
-    const { iss } = bearer.length <= MAX_TOKEN_LENGTH ? decodeJwt(bearer) : {}
+    const { iss } = decodeJwt(bearer)
     return typeof iss === 'string' ? iss : undefined
   } catch {
     return undefined

@@ -50,6 +50,21 @@ test('groups and subjects give roles, which end with their grant', async () => {
   expect(issuer.requests).toHaveLength(2)
 })
 
+test('a token has at most 16 KiB', async () => {
+  const { issuer, whoIs } = await withIssuer()
+  // Base64 skips every fourth length, so the header is padded too.
+  const sign = (bytes: number) =>
+    new SignJWT({ iss: issuer.url, aud: 'hubless', sub: 'ada', exp: 2 ** 32, padding: 'x'.repeat(bytes) })
+      .setProtectedHeader({ alg: 'ES256', kid: 'first', padding: 'x' })
+      .sign(issuer.state.key.privateKey)
+  const room = Math.floor(((16_384 - (await sign(0)).length) * 3) / 4)
+  const near = await Promise.all([-1, 0, 1, 2].map((more) => sign(room + more)))
+  const [full = '', over = ''] = [16_384, 16_385].map((wanted) => near.find(({ length }) => length === wanted))
+  expect([full.length, over.length]).toEqual([16_384, 16_385])
+  expect((await whoIs(full)).status).toBe(201)
+  expect(await whoIs(over)).toMatchObject({ status: 401, body: { message: expect.stringContaining('16 KiB') } })
+})
+
 test('a token is refused, with the cause, unless all of it is right', async () => {
   const { issuer, whoIs, clock } = await withIssuer({ requiredClaims: [{ claim: 'org', value: 'acme' }] })
   const seconds = clock.now() / 1000

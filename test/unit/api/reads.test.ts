@@ -263,4 +263,9 @@ describe('tables', () => {
     ['.constructor.name', []],
     ['.list[?(process.exit(1))]', undefined],
   ])('JSONPath %s', (path, found) => expect(parseJsonPath(path)?.(object)).toEqual(found))
+
+  test('a JSONPath has at most 512 characters', () => {
+    const find = (name: string) => parseJsonPath(`.${name}`)?.({ [name]: 'x' })
+    expect([find('a'.repeat(511)), find('a'.repeat(512))]).toEqual([['x'], undefined])
+  })
 })

@@ -24,9 +24,14 @@ test.each([
   'Widget.x.io: .status.phase==Up',
   'Widget.x.io: .status[',
   'Widget.x.io: .status.a=.spec[',
-  `Widget.x.io: .${'a'.repeat(600)}`,
 ])('ready-when refuses %s', (text) => {
   expect(readyWhen(`Ok.x.io: Ready; ${text}`).error?.issues[0]?.message).toMatch(/^rule 2 must be like/)
+})
+
+test('a ready-when rule has at most 512 characters', () => {
+  const withRuleOf = (length: number) => readyWhen(`Ok.x.io: Ready; ${'Widget.x.io: .'.padEnd(length, 'a')}`)
+  expect(withRuleOf(512).success).toBe(true)
+  expect(withRuleOf(513).error?.issues[0]?.message).toBe('rule 2 must have at most 512 characters')
 })
 
 test('annotations win over a strategy, but never make one that only compares write', () => {

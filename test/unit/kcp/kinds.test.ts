@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest'
 import { memberNamespaceOf } from '../../../shared/dialects/kcp/copy.ts'
+import { parseAnnotation } from '../../../shared/dialects/kcp/entries.ts'
 import { eventually, startFleet } from '../../support/fleet.ts'
 import {
   aBinding,
@@ -44,6 +45,21 @@ test('bad input is refused with its field', async () => {
     [aWorkspace({ readOnly: true }), 'spec.readOnly'],
   ]
   for (const [object, says] of cases) await expect(team.apply(object)).rejects.toThrow(says)
+})
+
+test('a Location has at most 100 selector labels', async () => {
+  const hub = await aHub()
+  const withLabels = (length: number) =>
+    withSpec({ availableSelectorLabels: Array.from({ length }, (_, at) => ({ ...region, key: `key-${at}` })) })
+  await hub.apply(withLabels(100))
+  await expect(hub.apply(withLabels(101))).rejects.toThrow(/spec.availableSelectorLabels: .*\b100\b/)
+})
+
+test('a placement annotation has at most 16 entries', () => {
+  const withEntries = (length: number) =>
+    JSON.stringify(Object.fromEntries(Array.from({ length }, (_, at) => [`root+europe+c${at}`, 'Bound'])))
+  expect(parseAnnotation(withEntries(16))).toHaveLength(16)
+  expect(parseAnnotation(withEntries(17))).toBeUndefined()
 })
 
 test("the namespace on the member has kcp's name", () => {

@@ -56,6 +56,15 @@ test.each([
   })
 })
 
+test('clusters has at most 10,000 entries', async () => {
+  const create = (length: number) => {
+    const clusters = Object.fromEntries(Array.from({ length }, (_, at) => [`m${at}`, { weight: 1 }]))
+    return hub.call('POST', `${FEDERATED}?dryRun=All`, aFederatedCloneSet({ clusters }))
+  }
+  expect((await create(10_000)).status).toBe(201)
+  expect((await create(10_001)).body.message).toContain('spec.clusters: must have at most 10000 entries')
+})
+
 test('a reserved namespace is refused', async () => {
   const sent = aFederatedCloneSet({}, { namespace: 'kube-system' })
   expect(await hub.call('POST', FEDERATED.replace('shop', 'kube-system'), sent)).toMatchObject({

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest'
+import { jsonBytes } from '../../../shared/kube/json.ts'
 import { SECOND } from '../../../shared/runtime/clock.ts'
 import { anOffloading, offloadingsIn, selecting } from '../../support/liqo.ts'
 import { aConfigMap, aDeployment, aNamespace } from '../../support/objects.ts'
@@ -83,6 +84,21 @@ test('replicas are divided by the offers, edits follow, status comes back, and a
     ['liqo-tenant-paris'],
     null,
   ])
+})
+
+test("a copy's status comes back up to 4 KiB", async () => {
+  const { rome, copyOn, note, ...world } = await offloaded()
+  await world.until(() => expect(note()).toMatchObject({ rome: { current: true } }))
+  const { status } = copyOn('rome')
+  const padTo = (bytes: number) => {
+    const padding = 'x'.repeat(bytes - jsonBytes({ ...status, padding: '' }))
+    copyOn('rome').status = { ...status, padding }
+    return padding
+  }
+  const padding = padTo(4096)
+  await world.until(() => expect(note().rome).toMatchObject({ padding }))
+  padTo(4097)
+  await world.until(() => expect(note().rome).toEqual({ unknown: 'TooLarge' }))
 })
 
 test("the selector goes by the offers' labels, and a peer that is dropped hands its replicas over", async () => {

@@ -280,3 +280,20 @@ test('a member that leaves loses its peers, and one that takes its name inherits
   await world.member('rome').start()
   await world.untilPhases('paris.rome', { AuthenticationStatus: 'Denied', OutgoingPeering: 'None' })
 })
+
+test('32 members peer: first those with a ClusterConfig of their own, and none loses its place', async () => {
+  const world = await startLiqoWorld([], { discoveryConfig: { enableDiscovery: false } })
+  await world.admin('DELETE', `${CLUSTER_CONFIGS}/default`)
+  for (let at = 1; at <= 33; at++) await world.member(`m${100 + at}`).join()
+  await world.configure('m133')
+  await world.configure('default')
+  const leftOut = { reason: 'TooManyMembers', message: expect.stringMatching(/^only 32 members .* left out: m132$/) }
+  await world.until(async () => expect(await world.ready()).toMatchObject(leftOut))
+  const peerWith = (name: string) => world.hub().call('POST', `/v1/peerings/m133/${name}`, {})
+  expect((await peerWith('m131')).status).toBeLessThan(300)
+  expect((await peerWith('m132')).body.message).toContain('m132 is not among the 32 members')
+
+  await world.configure('m132')
+  await world.until(async () => expect(await world.ready('m132')).toMatchObject(leftOut))
+  expect(await world.ready()).toMatchObject({ status: 'True' })
+})

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest'
+import { jsonBytes } from '../../../shared/kube/json.ts'
 import { SECOND } from '../../../shared/runtime/clock.ts'
 import { aTicket, replicating } from '../../support/liqo.ts'
 import { startLiqoWorld } from './world.ts'
@@ -46,6 +47,18 @@ test('with Shared the spec goes out and the status comes back, with no echo', as
 
   await paris.remove(ORIGINAL)
   await world.until(() => expect(rome.names('Ticket')).toEqual(['two']))
+})
+
+test('256 KiB of status is carried to one member, and past that its ClusterConfig says so', async () => {
+  const { rome, original, ...world } = await replicated()
+  const room = 256 * 1024 - jsonBytes({ uid: original().metadata.uid, status: { text: '' } })
+  await rome.patch(COPY, { status: { text: 'x'.repeat(room) } })
+  await world.until(() => expect(original().status?.text.length).toBe(room))
+  expect(await world.ready()).toMatchObject({ status: 'True' })
+
+  await rome.patch(COPY, { status: { text: 'x'.repeat(room + 1) } })
+  await world.until(async () => expect(await world.ready()).toMatchObject({ reason: 'StatusTooLarge' }))
+  expect(original().status.text.length).toBe(room)
 })
 
 test("with Local the original's status wins too", async () => {

@@ -93,3 +93,14 @@ test("the token goes to no server under another CA, or whose certificate lacks t
   expect(await knockAt(url.replace('127.0.0.1', 'member.invalid'), caPem)).toMatch(/altnames/)
   expect(requests).toEqual([])
 })
+
+test('a reply has at most 64 MiB', async () => {
+  const { url, caPem } = await httpsServer((request, response) =>
+    response.end(Buffer.alloc(Number(request.url?.slice(1)), 'x')),
+  )
+  const line = httpsDialer(systemNetwork({ allowLoopback: true })).dial({ server: url, ca: caPem, token: TOKEN })
+  onTestFinished(line.close)
+  const replyOf = (bytes: number) => line.request({ method: 'GET', path: `/${bytes}` })
+  expect((await replyOf(64 * 2 ** 20)).status).toBe(200)
+  await expect(replyOf(64 * 2 ** 20 + 1)).rejects.toThrow(`the reply is over ${64 * 2 ** 20} bytes`)
+})

@@ -7,6 +7,7 @@ import { MINUTE, SECOND } from '../../../shared/runtime/clock.ts'
 import type { Query } from '../../../shared/state/store.ts'
 import { aDeployment, aNamespace, aPlacement, PLACEMENTS } from '../../support/objects.ts'
 import { app, configMap, never, PERIOD, refused } from '../agent/world.ts'
+import { aPod } from '../liqo/world.ts'
 import { pushed, startPushWorld } from './world.ts'
 
 const range = (length: number) => [...Array(length).keys()]
@@ -42,6 +43,22 @@ test('a probe that finds nothing new writes only the lease; one that finds a wor
   Object.assign(edge.cluster.objects().find(({ kind }) => kind === 'Deployment') ?? {}, { status: {} })
   await world.pass(2 * PERIOD)
   expect((await world.placement('shop')).counts).toMatchObject({ applied: 1, ready: 0 })
+})
+
+test('a member with over 2,000 pods reports no available resources', async () => {
+  const world = await startPushWorld()
+  const resourcesWith = async (pods: number) => {
+    const member = world.member(`with-${pods}`)
+    for (const at of range(pods)) {
+      const body = aPod('default', `pod-${at}`, '1m')
+      await member.cluster.api({ method: 'POST', path: '/api/v1/namespaces/default/pods', body })
+    }
+    await member.join()
+    await world.until(async () => expect((await member.overview()).resources).toHaveProperty('allocatable'))
+    return (await member.overview()).resources
+  }
+  expect(await resourcesWith(2000)).toMatchObject({ allocatable: { cpu: '7600m' }, available: { cpu: '5600m' } })
+  expect(await resourcesWith(2001)).not.toHaveProperty('available')
 })
 
 test('a work too large for a turn is applied, checked and removed over several, with no sweep', async () => {
