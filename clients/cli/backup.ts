@@ -1,7 +1,6 @@
 import { existsSync, mkdirSync } from 'node:fs'
-import { join } from 'node:path'
 import { Command, Option } from 'commander'
-import { CA_FILE, readSettings, settingsPath, writeSettings } from '../../infra/local/data-dir.ts'
+import { CA_FILE, readSettings, settingsPath, statePath, writeSettings } from '../../infra/local/data-dir.ts'
 import type { Table } from '../../shared/backup/items.ts'
 import { restore } from '../../shared/backup/restore.ts'
 import { rotateKey } from '../../shared/backup/rotate-key.ts'
@@ -16,7 +15,6 @@ import { connectHub, type HubOptions, hubCommand, outputOption, print } from './
 
 type StoreFlags = Pick<HubOptions, 'output'> & { data: string; table?: string }
 
-const statePath = (dir: string): string => join(dir, 'state.db')
 const keyIn = (base64: string): Uint8Array => Buffer.from(base64, 'base64')
 
 /** A table has no lock, and a hub that runs would go on writing under the old key or epoch. */

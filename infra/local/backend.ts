@@ -1,6 +1,7 @@
 import { join } from 'node:path'
 import type { Clock } from '../../shared/runtime/clock.ts'
 import type { Random } from '../../shared/runtime/random.ts'
+import { statePath } from './data-dir.ts'
 import type { LocalPorts } from './runtime.ts'
 import { openSqliteQueues } from './sqlite-queue.ts'
 import { openSqliteStore } from './sqlite-store.ts'
@@ -16,7 +17,7 @@ export type Backend = Pick<LocalPorts, 'store' | 'scan' | 'reconcileQueue' | 'ap
 }
 
 export function sqliteBackend(dir: string, clock: Clock): Backend {
-  const store = openSqliteStore(join(dir, 'state.db'))
+  const store = openSqliteStore(statePath(dir))
   const queues = openSqliteQueues(join(dir, 'queues.db'), { clock, ...QUEUE_OPTIONS })
   return {
     store,

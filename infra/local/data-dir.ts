@@ -20,6 +20,7 @@ export type KeptSettings = z.infer<typeof keptSettings>
 export const CA_FILE = 'ca-with-key.pem'
 
 export const settingsPath = (dir: string): string => join(dir, 'hub.json')
+export const statePath = (dir: string): string => join(dir, 'state.db')
 
 /** Whole or not at all, and for the owner's eyes only. */
 export function writePrivateFile(path: string, text: string): void {

@@ -1,6 +1,5 @@
 // The changes that steer a rollout, in words.
-import { type Condition, findCondition } from '../kube/conditions.ts'
-import { listAt } from '../kube/dotted-path.ts'
+import { conditionOf } from '../kube/conditions.ts'
 import { ownField } from '../kube/json.ts'
 import type { KubeObject } from '../kube/object.ts'
 import { subjectOf } from '../state/log/table.ts'
@@ -31,8 +30,7 @@ const STAGED = /^(cluster)?(approvalrequests|stagedupdateruns)\.(placement\.kube
 const inSpec = (object: KubeObject | undefined, field: string): string => String(ownField(object?.spec, field) ?? '')
 
 const isApproved = (request: KubeObject | undefined): boolean =>
-  request !== undefined &&
-  findCondition(listAt(request, 'status.conditions') as Condition[], 'Approved')?.status === 'True'
+  request !== undefined && conditionOf(request, 'Approved')?.status === 'True'
 
 export function approvalIn({ collection, before, after }: Change): string[] {
   if (!after || STAGED.exec(collection)?.[2] !== 'approvalrequests' || isApproved(before) === isApproved(after))

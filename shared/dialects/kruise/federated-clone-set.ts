@@ -1,5 +1,5 @@
 import * as z from 'zod'
-import { findCondition } from '../../kube/conditions.ts'
+import { conditionOf } from '../../kube/conditions.ts'
 import { type KubeObject, refOf } from '../../kube/object.ts'
 import { parseLabelSelector } from '../../kube/query-selectors.ts'
 import { CLONE_SET } from '../../members/requirable-kinds.ts'
@@ -69,7 +69,7 @@ export const federatedCloneSet: Kind = {
     { name: 'Ready', type: 'integer', cell: (object) => statusOf(object).readyReplicas },
     { name: 'Unplaced', type: 'integer', cell: (object) => statusOf(object).unplacedReplicas },
     { name: 'Clusters', type: 'integer', cell: (object) => statusOf(object).clusterCount },
-    { name: 'Status', type: 'string', cell: (object) => findCondition(statusOf(object).conditions, 'Ready')?.reason },
+    { name: 'Status', type: 'string', cell: (object) => conditionOf(object, 'Ready')?.reason },
     AGE,
   ],
 }
