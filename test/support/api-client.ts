@@ -5,9 +5,12 @@ import { text } from 'node:stream/consumers'
 // biome-ignore lint/suspicious/noExplicitAny: tests reach into whatever the server answered
 export type Json = any
 
-/** A bare Kubernetes client that shares no code with the product, so that it can judge it. */
-export function apiClient({ server, ca, token }: { server: string; ca: string; token: string }) {
-  const agent = new Agent({ ca, keepAlive: true })
+/** kube-apiserver closes an idle connection after 90 s, unannounced, and a request that crosses that is lost. */
+const IDLE_MS = 30_000
+
+/** A bare Kubernetes client that shares no code with the product, so that it can judge it. It repeats no request. */
+export function apiClient({ server, ca, token }: { server: string; ca: string; token: string }, idleMs = IDLE_MS) {
+  const agent = new Agent({ ca, keepAlive: true, timeout: idleMs })
 
   function open(method: string, path: string, body?: unknown, contentType?: string): Promise<IncomingMessage> {
     const headers = {
@@ -19,7 +22,7 @@ export function apiClient({ server, ca, token }: { server: string; ca: string; t
     return new Promise((resolve, reject) => {
       request(server + path, { method, agent, headers }, resolve)
         .setHeader('content-length', Buffer.byteLength(payload))
-        .on('error', reject)
+        .on('error', (cause) => reject(new Error(`${method} ${server}${path}: ${cause.message}`, { cause })))
         .end(payload)
     })
   }
