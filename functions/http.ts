@@ -33,11 +33,13 @@ function answer(c: Context, error: StatusError): Response {
   return c.json(error.toStatus(), error.code as ContentfulStatusCode)
 }
 
-/**
- * What a server that holds long polls itself may pass as hono's `env`. It then sends this body in place of the route's,
- * and all that the request needed until then is freed while it waits.
- */
-export type Holding = { answerLater(body: Promise<object>): void }
+/** What a server that holds the connection itself may pass as hono's `env`. */
+export type Holding = {
+  /** It sends this body in place of the route's, and all that the request needed until then is freed while it waits. */
+  answerLater(body: Promise<object>): void
+  /** Cheaper than a header on the response, for which a whole `Headers` is built. */
+  setHeader?(name: string, value: string): void
+}
 
 export type HttpDeps = Pick<Ports, 'clock' | 'random' | 'logger' | 'metrics' | 'rateLimits'>
 
@@ -65,7 +67,9 @@ function oversee({ clock, random, logger, metrics, rateLimits = parseRateLimits(
       c.error = error instanceof Error ? error : new Error(String(error))
       c.res = answerFailure(c.error, c)
     }
-    c.res.headers.set(REQUEST_ID_HEADER, requestId)
+    const holding = c.env as Holding | undefined
+    if (holding?.setHeader) holding.setHeader(REQUEST_ID_HEADER, requestId)
+    else c.res.headers.set(REQUEST_ID_HEADER, requestId)
 
     const now = clock.now()
     const ms = Math.max(0, now - started)

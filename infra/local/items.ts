@@ -32,14 +32,18 @@ function compare(value: Value | undefined, operand: string | number): number {
   return Number.NaN
 }
 
-export function updated(before: Item, { set, add = {} }: Update): Item {
-  const after: Item = { ...before, ...set }
+export function updated(before: Item, { set = {}, add = {} }: Update): Item {
+  const after: Item = { ...before }
+  // Not spread in: an attribute that is added only to be deleted makes every later use of the item slow.
+  for (const [name, value] of Object.entries(set)) {
+    if (value === undefined) delete after[name]
+    else after[name] = value
+  }
   for (const [name, amount] of Object.entries(add)) {
     const value = attributeOf(before, name) ?? 0
     if (typeof value !== 'number') throw new Error(`cannot add to attribute ${name}, which is not a number`)
     after[name] = value + amount
   }
-  for (const name in set) if (set[name] === undefined) delete after[name]
   return after
 }
 

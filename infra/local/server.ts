@@ -61,6 +61,20 @@ async function listen(server: Server, host: string, port: number | undefined): P
   }
 }
 
+/** A small fleet has more to gain from the turns that slices would take. */
+function sliceWritesWhenCrowded(server: Server): void {
+  let isCrowded = false
+  server.on('secureConnection', () =>
+    server.getConnections((_, open) => {
+      isCrowded = open >= CROWD
+    }),
+  )
+  server.on('request', ({ url = '', socket }) => {
+    if (!isCrowded || writesInSlices(socket)) return
+    if (FLEET_FUNCTIONS.has(functionAt(url.replace(/\?.*/, '')))) writeInSlices(socket)
+  })
+}
+
 /** The whole control plane, on HTTPS. */
 export async function startServer(
   options: ServerOptions,
@@ -101,11 +115,7 @@ export async function startServer(
   const starting = import('./runtime.ts').then(({ startRuntime }) =>
     startRuntime({ ...deps, ...backend }, settings, sweepMs),
   )
-  server.on('request', ({ url = '', socket }) => {
-    if (writesInSlices(socket) || !FLEET_FUNCTIONS.has(functionAt(url.replace(/\?.*/, '')))) return
-    // A small fleet has more to gain from the turns that slices would take.
-    server.getConnections((_, open) => open >= CROWD && writeInSlices(socket))
-  })
+  sliceWritesWhenCrowded(server)
   server.on(
     'request',
     getRequestListener(async (request, { outgoing }) =>
