@@ -33,7 +33,7 @@ function checkKeyPart(name: keyof Key, text: string): void {
 /** The item's size as DynamoDB counts it. */
 export function itemBytes(item: Item): number {
   let bytes = 0
-  for (const name of Object.keys(item)) {
+  for (const name in item) {
     const value = item[name]
     if (value !== undefined) bytes += Buffer.byteLength(name) + valueBytes(value)
   }
@@ -43,7 +43,7 @@ export function itemBytes(item: Item): number {
 /** Returns the item's size. */
 export function checkItem(item: Item): number {
   checkKey(item)
-  for (const name of Object.keys(item)) if (item[name] !== undefined) checkAttribute(name, item[name])
+  for (const name in item) if (item[name] !== undefined) checkAttribute(name, item[name])
   const bytes = itemBytes(item)
   if (bytes > MAX_ITEM_BYTES) throw new Error(`item size of ${bytes} bytes is over the limit of ${MAX_ITEM_BYTES}`)
   return bytes
@@ -103,6 +103,16 @@ function checkAttribute(name: string, value: Value | undefined): void {
 /** A number takes a byte per two significant digits, and up to three more for its exponent, alignment and sign. */
 function valueBytes(value: Value): number {
   if (typeof value !== 'number') return Buffer.byteLength(value)
-  const digits = Math.abs(value).toExponential().indexOf('e')
-  return Math.ceil(digits / 2) + (value < 0 ? 2 : 1)
+  return Math.ceil(mantissaLength(Math.abs(value)) / 2) + (value < 0 ? 2 : 1)
+}
+
+/** With its point. Nearly every number is whole, and counting its digits is faster than printing them. */
+function mantissaLength(magnitude: number): number {
+  if (!Number.isSafeInteger(magnitude)) return magnitude.toExponential().indexOf('e')
+  let digits = 0
+  for (let rest = magnitude, tens = 0; rest > 0; rest = tens) {
+    tens = Math.floor(rest / 10)
+    if (digits > 0 || rest !== tens * 10) digits++
+  }
+  return digits > 1 ? digits + 1 : 1
 }

@@ -54,7 +54,7 @@ export function encodeItem(item: Item): EncodedItem {
   const parts: Uint8Array[] = []
   const spans: Record<string, [number, number]> = {}
   let length = 0
-  for (const name of Object.keys(item)) {
+  for (const name in item) {
     const value = item[name]
     if (typeof value !== 'object') continue
     parts.push(value)
