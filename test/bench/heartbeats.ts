@@ -13,7 +13,7 @@ import { type BenchHub, median, startBenchHub, type Usage, usedBetween } from '.
 
 const MEMBERS = 1000
 const CONNECTIONS = 64
-const ROUNDS = 5
+const ROUNDS = 15
 const ROUND_MS = 2000
 const resources = {
   nodes: 3,
