@@ -22,7 +22,7 @@ export function apiClient({ server, ca, token }: { server: string; ca: string; t
     return new Promise((resolve, reject) => {
       request(server + path, { method, agent, headers }, resolve)
         .setHeader('content-length', Buffer.byteLength(payload))
-        .on('error', (cause) => reject(new Error(`${method} ${server}${path}: ${cause.message}`, { cause })))
+        .on('error', (error) => reject(Object.assign(new Error(`${method} ${server}${path}: ${error.message}`), error)))
         .end(payload)
     })
   }

@@ -36,5 +36,6 @@ test("the tests' client waits for a slow answer, then closes its idle connection
 
 test("the tests' client names the request that was lost", async () => {
   const { api, url } = await serverAndClient(({ socket }) => socket.end())
-  await expect(api.request('DELETE', '/lost')).rejects.toThrow(`DELETE ${url}/lost: socket hang up`)
+  const lost = { message: `DELETE ${url}/lost: socket hang up`, code: 'ECONNRESET' }
+  await expect(api.request('DELETE', '/lost')).rejects.toMatchObject(lost)
 })
