@@ -32,16 +32,24 @@ export async function startPlanWorld(labelsByName: Record<string, object>) {
   const names = Object.keys(labelsByName)
   const members = Object.fromEntries(await Promise.all(names.map(async (name) => [name, await fleet.join(name)])))
 
+  async function expectMembersDone(ids: string[]) {
+    for (const id of ids) {
+      const { current, counts, items } = await fleet.must('GET', `/v1/placements/${id}`)
+      const busy = items.filter(({ progress }) => progress !== 'Ready' && progress !== 'Failed')
+      expect({ id, current, busy }).toEqual({ id, current: true, busy: [] })
+      // A report can be read before it has woken the hub, which is still idle then.
+      expect(counts.ready + counts.failed, `reports that ${id} has counted`).toBe(items.length)
+    }
+  }
+
   /** Until every member has done all that it is told, and the hub has nothing more to tell. */
   const settle = () =>
     eventually(async () => {
       const ids = (await fleet.must('GET', '/v1/placements')).items.map(({ id }) => id)
-      for (const id of ids) {
-        const { current, items } = await fleet.must('GET', `/v1/placements/${id}`)
-        const busy = items.filter(({ progress }) => progress !== 'Ready' && progress !== 'Failed')
-        expect({ id, current, busy }).toEqual({ id, current: true, busy: [] })
-      }
+      await expectMembersDone(ids)
       expect((await readActivity(ws, ids)).filter(({ busy }) => busy)).toEqual([])
+      // Meanwhile the hub may have answered their reports, as by removing replicas that have moved.
+      await expectMembersDone(ids)
     })
 
   async function apply(...objects: object[]) {
