@@ -1,14 +1,12 @@
 import { expect, onTestFinished, test } from 'vitest'
 import { findDeadLetterUrl } from '../../infra/aws/sqs-dead-letters.ts'
 import { sqsClient, sqsQueue } from '../../infra/aws/sqs-queue.ts'
-import { systemClock as clock } from '../../shared/runtime/clock.ts'
 import { systemRandom as random } from '../../shared/runtime/random.ts'
-import { apiClient } from '../support/api-client.ts'
 import { doubleConfig, startAwsDoubles } from '../support/aws-doubles.ts'
 import { eventually } from '../support/fleet.ts'
 import { startHub } from '../support/hub-process.ts'
 import { kubectl } from '../support/kubectl.ts'
-import { rawAgent } from '../support/raw-agent.ts'
+import { clientWith, rawAgentOf } from '../unit/cli/agents.ts'
 
 test('kubectl shows the Events of members and placements', async () => {
   const hub = await startHub({ args: ['--demo'] })
@@ -33,21 +31,13 @@ test('kubectl shows the Events of members and placements', async () => {
 test('an answer, a refusal, a watch and a held poll each carry an id, under which a refusal is logged', async () => {
   const hub = await startHub()
   onTestFinished(hub.stop)
-  const as = (token = '') => apiClient({ ...hub.api, token })
-  const member = await rawAgent(
-    {
-      call: (method, path, body, bearer) => as(bearer).request(method, path, body),
-      token: async () => (await hub.api.request('POST', '/v1/tokens', {})).body.token,
-      hub: { clock },
-    },
-    'east',
-  ).join()
+  const member = await rawAgentOf(hub, 'east').join()
 
   const replies = await Promise.all([
-    as('stranger').open('GET', '/v1/members'),
+    clientWith(hub, 'stranger').open('GET', '/v1/members'),
     hub.api.open('GET', '/v1/members'),
     hub.api.open('GET', '/api/v1/namespaces?watch=true'),
-    as(member.credential).open('GET', '/v1/doorbell?after=99&waitMs=50'),
+    clientWith(hub, member.credential).open('GET', '/v1/doorbell?after=99&waitMs=50'),
   ])
   for (const reply of replies) reply.destroy()
   const ids = replies.map(({ headers }) => headers['x-request-id'])
