@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs'
 import { setTimeout as delay } from 'node:timers/promises'
+import type { MemberHealth } from '../../shared/runtime/metrics.ts'
 import { startHub } from '../support/hub-process.ts'
 import { adminOf } from './admin.ts'
 
@@ -54,7 +55,13 @@ export async function startBenchHub(args: string[] = [], env: NodeJS.ProcessEnv 
     }
   }
 
-  return { ...hub, ...admin, metrics, usage, quiet, memory: () => memoryOf(hub.process().pid) }
+  /** Waits until a sweep has counted them, and the hub is quiet. */
+  async function untilMembersAre(health: MemberHealth, count: number): Promise<void> {
+    while ((await metrics())(`hubless_members{health="${health}"`) < count) await delay(500)
+    await quiet()
+  }
+
+  return { ...hub, ...admin, metrics, usage, quiet, untilMembersAre, memory: () => memoryOf(hub.process().pid) }
 }
 
 export type BenchHub = Awaited<ReturnType<typeof startBenchHub>>

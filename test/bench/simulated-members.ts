@@ -1,4 +1,4 @@
-import { setTimeout as delay, setImmediate as nextTurn } from 'node:timers/promises'
+import { setImmediate as nextTurn } from 'node:timers/promises'
 import { type PeerCertificate, TLSSocket } from 'node:tls'
 import { type AgentPorts, runAgent } from '../../clients/agent/agent.ts'
 import { connectHttps } from '../../clients/agent/hub-transport.ts'
@@ -104,8 +104,7 @@ export async function growFleet(
   join: (token: string) => Promise<unknown>,
 ): Promise<void> {
   await join((await hub.must('POST', '/v1/tokens', { uses: count })).token)
-  while ((await hub.metrics())('hubless_members{health="healthy"') < count) await delay(500)
-  await hub.quiet()
+  await hub.untilMembersAre('healthy', count)
 }
 
 /** All on this thread. */

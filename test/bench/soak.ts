@@ -2,6 +2,7 @@
 import { readdirSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import { setTimeout as delay } from 'node:timers/promises'
+import type { AgentPorts } from '../../clients/agent/agent.ts'
 import { everyPage } from '../../shared/backup/items.ts'
 import { DAY, systemClock } from '../../shared/runtime/clock.ts'
 import { aConfigMap, aDeployment, aNamespace, aPlacement, PLACEMENTS } from '../support/objects.ts'
@@ -37,18 +38,28 @@ export async function soak(note: Note<SoakFigures>): Promise<SoakFigures> {
   const hub = await startBenchHub([], { NODE_OPTIONS: `--import "data:text/javascript,${LEAPING_CLOCK}"` })
   let ahead = 0
   const clock = { ...systemClock, now: () => Date.now() + ahead }
-  await simulatedMembers(hub, { heartbeatSeconds: HEARTBEAT_SECONDS, ports: () => ({ clock }) }).growTo(MEMBERS)
+  let outage = Promise.resolve()
+  const ports = ({ connectHub }: AgentPorts): Partial<AgentPorts> => ({
+    clock,
+    async connectHub(address, signal) {
+      const transport = await connectHub(address, signal)
+      return { ...transport, send: (request) => outage.then(() => transport.send(request)) }
+    },
+  })
+  await simulatedMembers(hub, { heartbeatSeconds: HEARTBEAT_SECONDS, ports }).growTo(MEMBERS)
   const place = (name: string) =>
     hub.timeUntilApplied(name, MEMBERS, () => hub.apply(aNamespace(name), aDeployment(name, 'web'), aPlacement(name)))
   await place('shop')
 
   const rounds: Round[] = []
   for (let round = 0; round < ROUNDS; round++) {
-    // Each leap also ends every credential, and makes every member Silent until its next heartbeat.
+    // Each leap also ends every credential, and makes every member Silent. The members wait until the hub has recorded
+    // that, and return together: racing its sweep, they made some rounds store half as many plans again as others.
+    outage = hub.untilMembersAre('silent', MEMBERS)
     process.kill(hub.process().pid, 'SIGUSR2')
     ahead += LEAP_MS
-    await delay(HEARTBEAT_SECONDS * 1000)
-    await hub.quiet()
+    await outage
+    await hub.untilMembersAre('healthy', MEMBERS)
     for (let edit = 0; edit < EDITS; edit++) {
       const settings = aConfigMap('shop', 'settings', { at: `${round}.${edit}` })
       await hub.timeUntilApplied('shop', MEMBERS, () => hub.apply(settings))
