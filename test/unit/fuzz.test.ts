@@ -7,6 +7,7 @@ import { parseCredential } from '../../shared/auth/member-credential.ts'
 import { AddressError, parseCidr } from '../../shared/dialects/liqo/cidr.ts'
 import { requireModest } from '../../shared/git/pack.ts'
 import { StatusError } from '../../shared/kube/errors.ts'
+import { MAX_NESTING } from '../../shared/kube/json.ts'
 import { parseJsonPath } from '../../shared/kube/json-path.ts'
 import { parseBody, readManifests } from '../../shared/kube/manifests.ts'
 import { applyJsonPatch } from '../../shared/kube/patch/json-patch.ts'
@@ -213,6 +214,25 @@ test('the JSON reader agrees with JSON.parse', () => {
   const agrees = (text: string) =>
     void expect(outcomeOf(() => parseBody(text, 'json'))).toEqual(outcomeOf(() => JSON.parse(text)))
   fc.assert(fc.property(texts, agrees), { seed: 11, numRuns: RUNS })
+})
+
+test('a short JSON object reads the same whether or not it is scanned', () => {
+  const outcomeOf = (text: string) => {
+    try {
+      return parseBody(text, 'json')
+    } catch (error) {
+      return (error as Error).message
+    }
+  }
+  const nested = (depth: number) => `{"a":${'['.repeat(depth - 1)}${']'.repeat(depth - 1)}}`
+  const samples = [
+    ...['{"a":{"b":[{"c":1,"d":2e99}],"__proto__":null},"aa":"b"}', '{"a":[{"b":1,"\\u0062":2}],"c":":"}'],
+    ...['{"a":1,"a":1}', '{"a":[1e999]}', '{"a":-1e999}', nested(MAX_NESTING), nested(MAX_NESTING + 1)],
+  ]
+  // One that starts with a space always is.
+  const agrees = (text: string) => void expect(outcomeOf(text)).toEqual(outcomeOf(` ${text}`))
+  const examples = samples.map((text): [string] => [text])
+  fc.assert(fc.property(damaged(samples), agrees), { seed: 11, numRuns: RUNS, examples })
 })
 
 test("the hub plans or refuses the manual's examples with any one field damaged", { timeout: RUNS * 200 }, async () => {

@@ -1,4 +1,5 @@
 // JSON.parse alone names no line, quotes the text, takes one document only, and lets a repeated key win silently.
+import { sumOf } from '../../runtime/collections.ts'
 import { MAX_NESTING } from '../json.ts'
 import { type Document, DUPLICATE_KEY, TOO_DEEP, Unreadable } from './document.ts'
 
@@ -8,6 +9,8 @@ const LITERAL = /true|false|null|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?/y
 /** Anything but a quote, a backslash or a control character. */
 const PLAIN_TEXT = /[ !#-[\]-\uffff]*/y
 const ESCAPE = /\\(?:["\\/bfnrt]|u[0-9a-fA-F]{4})/y
+/** The fleet's routine is no longer, and scanning it would cost a twentieth of each request. */
+const SHORT_LENGTH = 2048
 
 class Scanner {
   at = 0
@@ -85,7 +88,32 @@ class Scanner {
   }
 }
 
+/** NaN if the value nests too deep, or holds a number that is too large. */
+function keyCountOf(value: unknown, depth: number): number {
+  if (typeof value !== 'object' || value === null) return value === Infinity || value === -Infinity ? Number.NaN : 0
+  if (depth >= MAX_NESTING) return Number.NaN
+  if (Array.isArray(value)) return sumOf(value, (item) => keyCountOf(item, depth + 1))
+  let count = 0
+  for (const key in value) count += 1 + keyCountOf(value[key as keyof typeof value], depth + 1)
+  return count
+}
+
+/** Each key has a colon, so a value with as many keys as its text has colons has lost none to a repeat. */
+function plainlySound(text: string): unknown {
+  try {
+    const value: unknown = JSON.parse(text)
+    let colons = 0
+    for (let at = text.indexOf(':'); at >= 0; at = text.indexOf(':', at + 1)) colons++
+    return keyCountOf(value, 0) === colons ? value : undefined
+  } catch {
+    return undefined
+  }
+}
+
 export function jsonDocuments(text: string): Document[] {
+  const value = text.length <= SHORT_LENGTH && text.startsWith('{') && plainlySound(text)
+  if (value) return [{ value, line: 1 }]
+
   const scanner = new Scanner(text)
   const documents: Document[] = []
   while (scanner.peek() !== undefined) {
