@@ -41,27 +41,22 @@ export function openSqliteStore(path: string): SqliteStore {
   const rows = rowCache(({ pk, sk }) => select.get(pk, sk))
   let closing: Promise<void> | undefined
 
-  function read(key: Key): Item | undefined {
-    const row = rows.read(key)
-    return row && decodeItem(row)
-  }
-
   function save(item: Item, size: number, isFleeting = false): void {
     const row = encodeItem(item)
     upsert.run(item.pk, item.sk, item.dueShard ?? null, item.due ?? null, size, ...row)
-    rows.wrote(item, row)
+    rows.wrote(item, row, isFleeting ? item : undefined)
     if (!isFleeting) wal?.touch()
   }
 
   async function get(key: Key): Promise<Item | undefined> {
     checkKey(key)
-    return read(key)
+    return rows.read(key)
   }
 
   function writeIf(key: Key, when: Condition | undefined, change: () => void): Promise<boolean> {
     checkCondition(when)
     return db.write(() => {
-      if (when && !holds(when, read(key))) return false
+      if (when && !holds(when, rows.read(key))) return false
       change()
       return true
     })
@@ -85,7 +80,7 @@ export function openSqliteStore(path: string): SqliteStore {
     async update(key, update) {
       checkUpdate(key, update)
       return db.write(() => {
-        const stored = read(key)
+        const stored = rows.read(key)
         if (update.when && !holds(update.when, stored)) return undefined
         const before = stored ?? keyOf(key)
         const after = updated(before, update)

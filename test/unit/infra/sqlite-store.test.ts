@@ -134,6 +134,16 @@ test('a fleeting update asks for no sync, but its reply still waits for the writ
   await synced
 })
 
+test('changing what a fleeting update or a later read returned changes nothing in the store', async () => {
+  const store = open(newPath())
+  const beat = (seenAt: number, returns?: 'before') => store.update(key, { set: { seenAt }, isFleeting: true, returns })
+  for (const item of [await beat(1), await beat(2, 'before'), await store.get(key), await beat(3)]) {
+    Object.assign(item as object, { seenAt: 0, stray: 1 })
+    Object.assign((await store.get(key)) as object, { seenAt: 0, stray: 1 })
+  }
+  expect(await store.get(key)).toStrictEqual({ ...key, seenAt: 3 })
+})
+
 test('after a failed sync it never again claims to be synced', async () => {
   const store = openSqliteStore(newPath())
   vi.mocked(fdatasync).mockImplementationOnce((_, end) => end(new Error('EIO')))
