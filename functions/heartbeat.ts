@@ -1,4 +1,5 @@
 import type { Context, Hono } from 'hono'
+import * as z from 'zod'
 import { authenticateMember, parseCredential } from '../shared/auth/member-credential.ts'
 import { readQuestions, storeAnswers } from '../shared/exports/answers.ts'
 import { parseOrRefuse } from '../shared/kube/errors.ts'
@@ -23,6 +24,8 @@ import type { WorkspaceStorage } from '../shared/workspace.ts'
 import { identify } from './client.ts'
 import { bearerOf, type Holding, type HttpDeps, httpFunction, readBody } from './http.ts'
 
+const compiledHeartbeat = z.compile(heartbeatRequest)
+
 /** All that a member's credential is good for: its lease, its works and their blobs, its reports and its answers. */
 export function heartbeatFunction(deps: HttpDeps & { open: OpenStorage }): Hono {
   const { open } = deps
@@ -38,7 +41,7 @@ export function heartbeatFunction(deps: HttpDeps & { open: OpenStorage }): Hono 
   return httpFunction(deps)
     .post(HEARTBEAT_PATH, async (c) => {
       const credential = parseCredential(bearerOf(c))
-      const request = await readBody(c, heartbeatRequest, 'the heartbeat')
+      const request = await readBody(c, compiledHeartbeat, 'the heartbeat')
       const reply = await recordHeartbeat(open(credential.member.workspace), credential, request)
       identify(c, 'member', credential.member.uid)
       return c.json(reply)

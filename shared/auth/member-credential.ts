@@ -1,4 +1,5 @@
 import { createPublicKey, verify } from 'node:crypto'
+import * as z from 'zod'
 import { type StatusError, unauthorized } from '../kube/errors.ts'
 import { type Lease, leaseKey, readLease } from '../members/lease.ts'
 import { SECOND } from '../runtime/clock.ts'
@@ -16,6 +17,7 @@ import {
 import type { Ports } from '../workspace.ts'
 
 const PREFIX = 'hubless-member'
+const compiledMemberId = z.compile(memberId)
 
 type Deps = Pick<Ports, 'store' | 'clock' | 'random'>
 
@@ -26,7 +28,7 @@ export const isMemberCredential = (bearer: string): boolean => bearer.startsWith
 
 export function parseCredential(bearer: string): PresentedCredential {
   const [, workspace, uid] = bearer.split('.')
-  const member = memberId.safeParse({ workspace, uid }).data
+  const member = compiledMemberId.safeParse({ workspace, uid }).data
   if (!member || !isMemberCredential(bearer)) throw unauthorized("this route needs a member's credential")
   return { member, hash: digest(bearer) }
 }
