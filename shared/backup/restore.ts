@@ -6,7 +6,7 @@ import { type Item, keyOf } from '../state/store.ts'
 import { DIRTY, dueAt, encodeTask, type Task } from '../state/tasks.ts'
 import { wake } from '../state/wake-ups.ts'
 import { everyPage, partsOf, type Table } from './items.ts'
-import { rotateKey } from './rotate-key.ts'
+import { resealTable } from './rotate-key.ts'
 
 type Options = {
   random: Random
@@ -79,7 +79,8 @@ export async function restore(
     await store.update(keyOf(key), { set: { task, ...dueAt(key, DIRTY) } })
   }
   await wake({ store, random, reconcileQueue: NO_QUEUE }, tasks)
-  await store.put({ ...format, epoch: random.uuid() })
-  if (hubKey && backupKey && backupKey !== hubKey) await rotateKey(table, backupKey, hubKey, random)
+  const restored = { ...format, epoch: random.uuid() }
+  if (hubKey && backupKey && backupKey !== hubKey) await resealTable(table, restored, backupKey, hubKey, random)
+  else await store.put(restored)
   return count
 }

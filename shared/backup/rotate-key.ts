@@ -51,20 +51,17 @@ async function deleteSpareChunks({ store, scan }: Table): Promise<void> {
   }
 }
 
-export async function rotateKey(table: Table, oldKey: Uint8Array, newKey: Uint8Array, random: Random): Promise<void> {
-  if (Buffer.compare(oldKey, newKey) === 0) throw new Error('the new encryption key is the same as the old one')
+/** Its last write is `format` under the new key, which also takes away the mark of an unfinished store. */
+export async function resealTable(
+  table: Table,
+  format: Item,
+  oldKey: Uint8Array,
+  newKey: Uint8Array,
+  random: Random,
+): Promise<void> {
   const { store, scan } = table
-  const format = await store.get(FORMAT_KEY)
-  if (!format || format.unfinished === 'restore') throw new Error('the store holds no hub')
-  requireKnownFormat(format)
   const [before, after] = [createCipher(oldKey, random), createCipher(newKey, random)]
-  if (!format.unfinished && isKeyOf(format, newKey, random)) return
   const firstKey = firstKeyIn(format, oldKey, random)
-  const nextKeyCheck = after.address('key check')
-  if ((format.nextKeyCheck ?? nextKeyCheck) !== nextKeyCheck)
-    throw new Error('a change to another key has begun: finish it with that key')
-
-  await store.put({ ...format, unfinished: 'rotate-key', nextKeyCheck })
   const reseal: Reseal = (sealed) =>
     attempt(() => after.open(sealed)) === undefined ? after.seal(before.open(sealed)) : undefined
   for await (const items of everyPage(scan)) await mapParallel(items, (item) => resealItem(store, item, reseal, random))
@@ -74,4 +71,20 @@ export async function rotateKey(table: Table, oldKey: Uint8Array, newKey: Uint8A
     firstKey: after.seal(Buffer.from(firstKey).toString('base64')),
     keyCheck: keyCheckOf(createCipher(newKey, random, firstKey), true),
   })
+}
+
+export async function rotateKey(table: Table, oldKey: Uint8Array, newKey: Uint8Array, random: Random): Promise<void> {
+  if (Buffer.compare(oldKey, newKey) === 0) throw new Error('the new encryption key is the same as the old one')
+  const format = await table.store.get(FORMAT_KEY)
+  if (!format || format.unfinished === 'restore') throw new Error('the store holds no hub')
+  requireKnownFormat(format)
+  if (!format.unfinished && isKeyOf(format, newKey, random)) return
+  // A wrong key is refused before the store is marked.
+  firstKeyIn(format, oldKey, random)
+  const nextKeyCheck = createCipher(newKey, random).address('key check')
+  if ((format.nextKeyCheck ?? nextKeyCheck) !== nextKeyCheck)
+    throw new Error('a change to another key has begun: finish it with that key')
+
+  await table.store.put({ ...format, unfinished: 'rotate-key', nextKeyCheck })
+  await resealTable(table, format, oldKey, newKey, random)
 }

@@ -9,6 +9,7 @@ import { everyPage } from '../../../shared/backup/items.ts'
 import { restore } from '../../../shared/backup/restore.ts'
 import { rotateKey } from '../../../shared/backup/rotate-key.ts'
 import { type ReadPage, takeBackup } from '../../../shared/backup/take.ts'
+import { messageOf } from '../../../shared/runtime/logger.ts'
 import { systemRandom as random } from '../../../shared/runtime/random.ts'
 import { createCipher } from '../../../shared/state/cipher.ts'
 import { readCursor } from '../../../shared/state/log/projections.ts'
@@ -100,6 +101,30 @@ test('a damaged backup is refused before anything is deleted, and half a restore
   await expect(startTestHub({ ...table, encryptionKey: hub.encryptionKey })).rejects.toThrow(
     '`hubless restore` has not finished',
   )
+})
+
+test('a restore under a former key that breaks off at any write says so, and can be run again', async () => {
+  const hub = await aHub()
+  await hub.apply(aConfigMap('default', 'one', { a: 'kept' }))
+  await isFollowed(hub)
+  const file = await backedUp((request) => hub.must('POST', '/v1/backup', request))
+  const [table, encryptionKey] = [aTable(), randomBytes(32)]
+  const options = { random, replace: true, keys: [encryptionKey, hub.encryptionKey] }
+
+  for (let allowed = 1; ; allowed++) {
+    let writes = 0
+    const store = intercepted(
+      table.store,
+      (operation) => operation === 'put' && ++writes > allowed && Promise.reject(new Error('cut')),
+    )
+    const failure = await restore({ ...table, store }, () => readBackup(file), options).then(() => '', messageOf)
+    if (!failure) break
+    expect(failure).toBe('cut')
+    await expect(startTestHub({ ...table, encryptionKey })).rejects.toThrow('`hubless restore` has not finished')
+  }
+  const restored = await aHub({ ...table, encryptionKey })
+  expect(await valuesIn(restored)).toEqual(['kept'])
+  expect(restored.hub.open('root').epoch).not.toBe(hub.hub.open('root').epoch)
 })
 
 test('a change of key that breaks off at any write can be finished, and leaves nothing under the old key', async () => {
