@@ -34,20 +34,30 @@ export async function writeBackup(file: string, items: AsyncIterable<PortableIte
   return count
 }
 
-async function* valuesIn(file: string): AsyncGenerator<unknown> {
+async function* linesIn(file: string): AsyncGenerator<string> {
   const input = createGunzip()
   pipeline(createReadStream(file), input).catch(() => undefined)
-  for await (const line of createInterface({ input })) yield JSON.parse(line)
+  const lines = createInterface({ input })
+  try {
+    yield* lines
+  } finally {
+    // Left open, it would read on, and throw any later damage with nobody to catch it.
+    lines.close()
+    input.destroy()
+  }
 }
 
 export async function* readBackup(file: string): AsyncGenerator<Item> {
-  let count = 0
+  let [lineNumber, count] = [0, 0]
   let total: number | undefined
   try {
-    const values = valuesIn(file)
-    const { hublessBackup } = header.parse((await values.next()).value)
-    if (hublessBackup > VERSION) throw new Error('a later release has written it')
-    for await (const value of values) {
+    for await (const line of linesIn(file)) {
+      lineNumber++
+      const value: unknown = JSON.parse(line)
+      if (lineNumber === 1) {
+        if (header.parse(value).hublessBackup > VERSION) throw new Error('a later release has written it')
+        continue
+      }
       total = trailer.safeParse(value).data?.items
       if (total !== undefined) continue
       count++
@@ -57,7 +67,7 @@ export async function* readBackup(file: string): AsyncGenerator<Item> {
   } catch (error) {
     const isForeign = error instanceof z.ZodError || error instanceof SyntaxError
     throw new Error(
-      `cannot read the backup ${file}: ${isForeign ? `line ${count + 1} is not of one` : messageOf(error)}`,
+      `cannot read the backup ${file}: ${isForeign ? `line ${lineNumber} is not of one` : messageOf(error)}`,
     )
   }
 }

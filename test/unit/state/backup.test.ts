@@ -2,8 +2,9 @@ import { randomBytes } from 'node:crypto'
 import { readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { Readable } from 'node:stream'
+import { setTimeout as delay } from 'node:timers/promises'
 import { gunzipSync, gzipSync } from 'node:zlib'
-import { expect, test } from 'vitest'
+import { expect, test, vi } from 'vitest'
 import { readBackup, writeBackup } from '../../../clients/cli/backup-file.ts'
 import { everyPage } from '../../../shared/backup/items.ts'
 import { restore } from '../../../shared/backup/restore.ts'
@@ -70,6 +71,22 @@ test('no item breaks a line of the file', async () => {
   await writeBackup(file, Readable.from([item]))
   expect(gunzipSync(readFileSync(file)).toString().match(/^.+$/gm)).toHaveLength(3)
   expect(await Readable.from(readBackup(file)).toArray()).toEqual([item])
+})
+
+test.each([
+  ['foreign', 'line 1'],
+  ['{}', 'line 1'],
+  ['{"hublessBackup":1}\n{}', 'line 2'],
+  ['{"hublessBackup":1}\n{"pk":"a","sk":"b"}\nforeign', 'line 3'],
+])('a backup that is refused at %j is read no further, so later damage throws at nobody', async (start, line) => {
+  const file = join(tempDir(), 'backup')
+  writeFileSync(file, gzipSync(`${start}\n${randomBytes(200_000).toString('hex')}`).subarray(0, -9))
+  const uncaught = vi.fn()
+  process.on('uncaughtExceptionMonitor', uncaught)
+  await expect(Readable.from(readBackup(file)).toArray()).rejects.toThrow(`${line} is not of one`)
+  await delay(200)
+  process.off('uncaughtExceptionMonitor', uncaught)
+  expect(uncaught).not.toHaveBeenCalled()
 })
 
 test('a damaged backup is refused before anything is deleted, and half a restore serves nobody', async () => {
