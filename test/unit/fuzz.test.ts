@@ -1,9 +1,15 @@
 // Every parser that the project wrote, on good input that has been damaged. `FUZZ_RUNS` makes it longer.
-import { readdirSync, readFileSync } from 'node:fs'
-import { deflateSync } from 'node:zlib'
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { Readable } from 'node:stream'
+import { deflateSync, gzipSync } from 'node:zlib'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
+import { readBackup } from '../../clients/cli/backup-file.ts'
+import { parseLayer } from '../../clients/cli/render/layers.ts'
+import { parseLabels } from '../../clients/console/model/member-search.ts'
 import { parseCredential } from '../../shared/auth/member-credential.ts'
+import { entriesIn, parseAnnotation } from '../../shared/dialects/kcp/entries.ts'
 import { AddressError, parseCidr } from '../../shared/dialects/liqo/cidr.ts'
 import { requireModest } from '../../shared/git/pack.ts'
 import { StatusError } from '../../shared/kube/errors.ts'
@@ -11,18 +17,25 @@ import { MAX_NESTING } from '../../shared/kube/json.ts'
 import { parseJsonPath } from '../../shared/kube/json-path.ts'
 import { parseBody, readManifests } from '../../shared/kube/manifests.ts'
 import { applyJsonPatch } from '../../shared/kube/patch/json-patch.ts'
+import { startingEntries } from '../../shared/kube/patch/managed-fields.ts'
 import { applyMergePatch } from '../../shared/kube/patch/merge-patch.ts'
 import { applyStrategicPatch } from '../../shared/kube/patch/strategic.ts'
 import { decodeProtobuf } from '../../shared/kube/protobuf.ts'
+import { proxyFor } from '../../shared/kube/proxy.ts'
 import { parseMillis } from '../../shared/kube/quantity.ts'
 import { parseFieldSelector, parseLabelSelector } from '../../shared/kube/query-selectors.ts'
 import { Unrenderable, variablesIn, whyBadVariables, withVariables } from '../../shared/overrides/variables.ts'
+import { parseAmount } from '../../shared/placements/annotation-values.ts'
+import { applySettings } from '../../shared/placements/apply-settings.ts'
 import { closureOf, parseWindows } from '../../shared/rollout/windows.ts'
 import { secondsIn } from '../../shared/runtime/duration.ts'
+import { messageOf } from '../../shared/runtime/logger.ts'
+import { parseRateLimits } from '../../shared/runtime/rate-limits.ts'
 import { imagesIn } from '../../shared/triggers/image-events.ts'
 import { matchesTag, parseImage } from '../../shared/triggers/image-name.ts'
 import { decodeJoinToken, encodeJoinToken } from '../../shared/wire/join.ts'
 import { aDeployment } from '../support/objects.ts'
+import { tempDir } from '../support/temp-dir.ts'
 import { aHub } from './access/world.ts'
 
 const RUNS = Number(process.env.FUZZ_RUNS ?? 500)
@@ -140,6 +153,34 @@ test.each<[string, string[], (text: string) => unknown]>([
     ['a$'.concat('{MEMBER-CLUSTER-NAME}b$', '{MEMBER-CLUSTER-LABEL-KEY-env}')],
     (text) => whyBadVariables(text) ?? withVariables(text, { name: 'a', labels: { env: 'b' } }),
   ],
+  [
+    'readiness rules',
+    ['Widget.example.com: a.io/Synced=True; Job: .status.items[?(@.a=="b")].c=.spec.c'],
+    (text) => applySettings.safeParse({ 'ready-when': text }),
+  ],
+  ['amounts', ['25%', '12'], parseAmount],
+  [
+    "kcp's placement annotations",
+    ['{"root+eu+east":"Pending","root:a+us+west":"Bound"}'],
+    (text) => entriesIn(parseAnnotation(text) ?? [], 'root'),
+  ],
+  [
+    'managed fields',
+    ['k:{"name":"a","port":1}', 'v:["a",{"b":null}]', 'f:a', 'i:0'],
+    (step) =>
+      startingEntries(
+        [],
+        [
+          {
+            manager: 'a',
+            operation: 'Apply',
+            apiVersion: 'v1',
+            fieldsType: 'FieldsV1',
+            fieldsV1: { 'f:spec': { [step]: { '.': {} } } },
+          },
+        ],
+      ),
+  ],
   ['join tokens', [token], decodeJoinToken],
   ['credentials', ['hubless-member.root.0a1b2c3d-0000-4000-8000-000000000000.c2VjcmV0'], parseCredential],
   [
@@ -148,6 +189,44 @@ test.each<[string, string[], (text: string) => unknown]>([
     (text) => decodeProtobuf(Buffer.from(text, 'latin1')),
   ],
 ])('damaged %s are read or refused', (_, samples, parse) => expectNoCrash(damaged(samples), parse))
+
+test.each<[string, string[], (text: string) => unknown, RegExp]>([
+  [
+    'proxies',
+    ['http://me:p%41@proxy.test:3128'],
+    (text) => proxyFor('https://a.test', { HTTPS_PROXY: text }),
+    /^HTTPS_PROXY must be like/,
+  ],
+  ['rate limits', ['admin=500, join=0'], parseRateLimits, /^rate limits are whole/],
+  ['layers', ['a.io/region=eu:eu.yaml', 'east:east.yaml'], parseLayer, /^It must be LABEL=VALUE:PATH/],
+  ["the console's labels", ['env=prod, tier=web'], parseLabels, /is no label|is given twice/],
+])('damaged %s are read, or refused with advice', (_, samples, parse, advice) =>
+  expectNoCrash(damaged(samples), parse, (error) => advice.test((error as Error).message)),
+)
+
+test('a damaged NO_PROXY is read', () =>
+  expectNoCrash(damaged(['*.a.test,b.test:443, 10.0.0.0/8,[fd00::1]:443,fd00::/8']), (NO_PROXY) =>
+    ['https://x.a.test', 'https://10.1.2.3', 'https://[fd00::1]'].map((server) =>
+      proxyFor(server, { HTTPS_PROXY: 'proxy.test', NO_PROXY }),
+    ),
+  ))
+
+test('a damaged backup is read, or refused as one', async () => {
+  const file = join(tempDir(), 'backup')
+  const lines = ['{"hublessBackup":1}', '{"pk":"a","sk":"b","n":1,"data":{"base64":"aGk="}}', '{"items":1}']
+  async function failureOf(text: string) {
+    writeFileSync(file, gzipSync(text))
+    return Readable.from(readBackup(file))
+      .toArray()
+      .then(() => '', messageOf)
+  }
+  expect(await failureOf(lines.join('\n'))).toBe('')
+  const survives = async (text: string) =>
+    void expect(await failureOf(text)).toMatch(
+      /^$|: (line \d+ is not of one|it is cut short|a later release has written it)$/,
+    )
+  await fc.assert(fc.asyncProperty(damaged([lines.join('\n')]), survives), { seed: 11, numRuns: RUNS })
+})
 
 test('a damaged Git pack is measured, or refused as damaged or too large', () =>
   expectNoCrash(
