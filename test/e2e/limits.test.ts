@@ -1,14 +1,21 @@
 // Each limit of docs/limits.md that refuses, at its figure and one past it, on a hub whose heap is capped.
+import { writeFileSync } from 'node:fs'
 import type { IncomingMessage } from 'node:http'
+import { join } from 'node:path'
 import { afterAll, expect, onTestFinished, test } from 'vitest'
+import { adminKubeconfig } from '../../shared/kube/admin-kubeconfig.ts'
 import { apiClient } from '../support/api-client.ts'
 import { startHub } from '../support/hub-process.ts'
-import { aBinding } from '../support/kcp.ts'
+import { aBinding, anExport } from '../support/kcp.ts'
 import { aClusterConfig, replicating } from '../support/liqo.ts'
 import { aConfigMap, aDeployment, aNamespace, aPlacement, selectingNamespace } from '../support/objects.ts'
+import { tempDir } from '../support/temp-dir.ts'
+import { httpsServer } from '../unit/agent/https-server.ts'
+import { joinToken, rawAgentOf } from '../unit/cli/agents.ts'
 
 const [KIB, MIB] = [2 ** 10, 2 ** 20]
-const hub = await startHub({ env: { NODE_OPTIONS: '--max-old-space-size=512' } })
+const env = { NODE_OPTIONS: '--max-old-space-size=512' }
+const hub = await startHub({ env })
 afterAll(hub.stop)
 
 /** Resolves with the hub's refusal, if there is one. */
@@ -115,6 +122,22 @@ const anOverrideIn = (namespace: string, name: string, patch: object = { value: 
     },
     name,
   )
+const withProvider = (make: (count: number) => object) =>
+  applying((count) =>
+    own('IdentityProvider')({ issuer: 'https://login.example.test', audiences: ['a'], ...make(count) }),
+  )
+const withGrant = (list: string) =>
+  applying((count) => own('AccessGrant')({ provider: 'corp', groups: ['a'], role: 'viewer', [list]: names(count) }))
+const inZones = (count: number) => ({ key: 'zone', operator: 'In', values: names(count) })
+const withNodeTerms = (make: (count: number) => object[]) =>
+  applying((count) => [
+    aNamespace('far'),
+    ofKind(
+      'offloading.liqo.io/v1alpha1',
+      'NamespaceOffloading',
+      'far',
+    )({ clusterSelector: { nodeSelectorTerms: make(count) } }, 'paris'),
+  ])
 /** `extra` is an unknown field, which is parsed and then dropped. */
 async function sendYaml(extra: string): Promise<string | undefined> {
   const text = `apiVersion: v1\nkind: ConfigMap\nmetadata: {name: yaml}\nextra: ${extra}`
@@ -184,6 +207,27 @@ test.each<[string, number, Attempt, RegExp?]>([
       { ...ofKind('example.test/v1', 'Thing')({}), spec: 'b' },
     ]),
   ],
+  [
+    "millions of steps of one object's patterns",
+    50,
+    // This pattern compiles to 1,000 instructions.
+    applying((count) => [
+      aDefinition('^b|a{995}'),
+      { ...ofKind('example.test/v1', 'Thing')({}), spec: 'b'.repeat(count * 1000) },
+    ]),
+    /50000000 steps/,
+  ],
+  [
+    "a field manager's name",
+    128,
+    (size) => refusalOf('POST', `${MAPS}?dryRun=All&fieldManager=${'a'.repeat(size)}`, aConfigMap('default', 'a')),
+  ],
+  [
+    "thousands of characters in an AgentRelease's bundle",
+    1000,
+    applying((count) => own('AgentRelease')({ packed: 'A'.repeat(count * 1000) }, 'agent')),
+    /1000000/,
+  ],
   ["one apply's objects", 20_000, (count) => applyInParts(names(count).map((name) => aConfigMap('default', name)))],
   ["one apply's MiB", 32, (size) => applyInParts(bulk('default', size))],
   [
@@ -221,6 +265,30 @@ test.each<[string, number, Attempt, RegExp?]>([
       },
     })),
   ],
+  [
+    "a KubeFleet placement's name",
+    63,
+    applying((size) =>
+      kubeFleet('ClusterResourcePlacement')({ resourceSelectors: [selectingNamespace('one')] }, 'a'.repeat(size)),
+    ),
+  ],
+  [
+    'tolerations',
+    100,
+    withPolicy((count) => ({ tolerations: names(count).map((key) => ({ key, operator: 'Exists' })) })),
+  ],
+  [
+    "a term's property requirements",
+    100,
+    withPolicy((count) => {
+      const matchExpressions = names(count).map((name) => ({ name, operator: 'Gt', values: ['1'] }))
+      const required = { clusterSelectorTerms: [{ propertySelector: { matchExpressions } }] }
+      return { affinity: { clusterAffinity: { requiredDuringSchedulingIgnoredDuringExecution: required } } }
+    }),
+  ],
+  ["an offloading's terms", 64, withNodeTerms((count) => times(count, () => ({ matchExpressions: [inZones(1)] })))],
+  ["such a term's requirements", 64, withNodeTerms((count) => [{ matchExpressions: times(count, () => inZones(1)) }])],
+  ["such a requirement's values", 64, withNodeTerms((count) => [{ matchExpressions: [inZones(count)] }])],
   [
     'spread constraints',
     10,
@@ -311,11 +379,56 @@ test.each<[string, number, Attempt, RegExp?]>([
   ['workspaces in one', 1000, many(own('Workspace'), {})],
   ['identity providers', 20, many(own('IdentityProvider'), { issuer: 'https://login.example.test', audiences: ['a'] })],
   ['grants', 1000, many(own('AccessGrant'), { provider: 'corp', groups: ['a'], role: 'viewer' })],
+  ["a provider's audiences", 20, withProvider((count) => ({ audiences: names(count) }))],
+  ["a provider's scopes", 20, withProvider((count) => ({ console: { clientId: 'a', scopes: names(count) } }))],
   [
-    "a grant's namespaces",
+    "a provider's required claims",
+    20,
+    withProvider((count) => ({ requiredClaims: names(count).map((claim) => ({ claim, value: 'a' })) })),
+  ],
+  ["a grant's namespaces", 100, withGrant('namespaces')],
+  ["a grant's subjects", 200, withGrant('subjects')],
+  ["a grant's groups", 200, withGrant('groups')],
+  ["a join token's uses", 1_000_000, (uses) => refusalOf('POST', '/v1/tokens', { uses })],
+  ["a token's days", 366, (days) => refusalOf('POST', '/v1/tokens', { ttlSeconds: days * 24 * 3600 })],
+  [
+    'labels in a join',
+    100,
+    async (count) => {
+      const labels = Object.fromEntries(names(count).map((name) => [name, 'a']))
+      return (await rawAgentOf(hub, `labelled-${count}`).enrol(await joinToken(hub), { labels })).body.message
+    },
+  ],
+  [
+    "an APIExport's schemas",
+    1000,
+    applying((count) => anExport({}, 'kubernetes', { latestResourceSchemas: names(count) })),
+  ],
+  [
+    "a trigger's tags",
+    20,
+    applying((count) =>
+      own(
+        'Trigger',
+        'default',
+      )({ setImage: { workload: { kind: 'Deployment', name: 'a' }, repository: 'a.io/web', tags: names(count) } }),
+    ),
+  ],
+  [
+    "a Git source's exclusions",
     100,
     applying((count) =>
-      own('AccessGrant')({ provider: 'corp', groups: ['a'], role: 'viewer', namespaces: names(count) }),
+      own('GitSource', 'default')({ url: 'https://git.example.test/a.git', suspend: true, exclude: names(count) }),
+    ),
+  ],
+  [
+    "a notifier's placements",
+    100,
+    applying((count) =>
+      own(
+        'Notifier',
+        'default',
+      )({ url: 'https://pager.example.test', secretRef: { name: 'a' }, placements: names(count) }),
     ),
   ],
   ['triggers', 1000, many(own('Trigger', 'default'), { apply: {} })],
@@ -376,6 +489,26 @@ test("a push member's kubeconfig has at most 64 KiB", async () => {
   // It is only a comment, so the hub reads it and calls no one.
   expect(await register(64 * KIB)).not.toMatch(/65536/)
   expect(await register(64 * KIB + 1)).toMatch(/kubeconfig.*65536/)
+})
+
+test("a push member's reply has at most 64 MiB", async () => {
+  async function register(size: number) {
+    const { url, caPem } = await httpsServer((_, response) => response.end(Buffer.alloc(size, 'x')))
+    const kubeconfig = adminKubeconfig({ server: url, token: 'secret', caPem })
+    return refusalOf('POST', '/v1/push-members', { name: 'a', clusterUid: 'b', kubeconfig })
+  }
+  expect(await register(64 * MIB)).not.toMatch(/the reply is over/)
+  expect(await register(64 * MIB + 1)).toContain(`the reply is over ${64 * MIB} bytes`)
+})
+
+test('one file has at most 64 MiB', async () => {
+  function apply(size: number) {
+    const file = join(tempDir(), 'large.json')
+    writeFileSync(file, JSON.stringify(aConfigMap('default', 'large')).padEnd(size))
+    return hub.cli(['apply', '--dry-run', '-f', file], { env })
+  }
+  expect(await apply(64 * MIB)).toContain('large')
+  await expect(apply(64 * MIB + 1)).rejects.toThrow('is over the limit of 64 MiB for one file')
 })
 
 test("an override uses 16 MiB of members' values, and past that its placement is frozen", async () => {

@@ -120,7 +120,8 @@ const pattern: Rule = (value, { pattern: source }, budget) => {
   const expression = compiled.memo(source)
   if (!expression) return undefined
   budget.steps -= value.length * expression.programSize()
-  if (budget.steps < 0) return 'is too long to check against its pattern'
+  if (budget.steps < 0)
+    return `is too long to check against its pattern: the limit for one object is ${MAX_PATTERN_STEPS} steps`
   return expression.test(value) ? undefined : `must match ${source}`
 }
 

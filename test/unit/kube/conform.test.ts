@@ -34,7 +34,9 @@ describe('a custom kind', () => {
 
   test('is refused when its patterns would take too long', () => {
     const { causes } = check('a'.repeat(1_000_000), { type: 'string', pattern: '[ab]{1000}c' })
-    expect(causes[0].message).toBe('is too long to check against its pattern')
+    expect(causes[0].message).toBe(
+      'is too long to check against its pattern: the limit for one object is 50000000 steps',
+    )
   })
 
   test('lists only the start of a long enum', () => {
