@@ -10,6 +10,7 @@ const env = {
 }
 
 const unit = { env, testTimeout: 60_000, hookTimeout: 60_000 }
+const globalSetup = 'test/support/build-once.ts'
 /** Files that call `vi.mock`, which has no effect on modules that another file has loaded. */
 const mocking = ['test/unit/infra/sqlite-store.test.ts']
 
@@ -27,7 +28,16 @@ export default defineConfig({
         },
       },
       { test: { ...unit, name: 'mocking', include: mocking } },
-      { test: { name: 'heavy', env, include: ['test/heavy/*.test.ts'], testTimeout: 300_000 } },
+      {
+        test: {
+          name: 'heavy',
+          env,
+          include: ['test/heavy/*.test.ts'],
+          testTimeout: 300_000,
+          hookTimeout: 300_000,
+          globalSetup,
+        },
+      },
       {
         test: {
           name: 'e2e',
@@ -36,7 +46,7 @@ export default defineConfig({
           include: ['test/e2e/**/*.test.ts'],
           testTimeout: 180_000,
           hookTimeout: 300_000,
-          globalSetup: 'test/support/build-once.ts',
+          globalSetup,
         },
       },
     ],

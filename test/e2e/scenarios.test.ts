@@ -1,6 +1,6 @@
 // Faults that fleets meet, through the whole product. Those that must be injected run in process:
 // S2 in unit/fleet/engine and unit/agent/delivery, S10's lost reply and S11 in unit/agent/joining,
-// S12's numbers in unit/agent/reconnecting and unit/agent/outage.
+// S12's numbers in unit/agent/reconnecting and unit/agent/outage. heavy/outage has S12 whole.
 import { randomBytes, sign } from 'node:crypto'
 import { readdirSync, rmSync } from 'node:fs'
 import { join } from 'node:path'

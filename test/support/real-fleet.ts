@@ -75,13 +75,22 @@ export function adminOf(hub: Hub) {
 
 export const newToken = async ({ cli }: Hub): Promise<string> => (await cli(['token', 'create'])).trim()
 
-export type AgentOptions = { name?: string; labels?: Record<string, string> }
+export type AgentOptions = { name?: string; labels?: Record<string, string>; heartbeatSeconds?: number }
+
+const memberFlags = ({ kubeconfig }: Cluster, { labels = {}, heartbeatSeconds = 1 }: AgentOptions): string[] => [
+  ...['--member-kubeconfig', kubeconfig, '--heartbeat', `${heartbeatSeconds}s`],
+  ...Object.entries(labels).flatMap((label) => ['--label', label.join('=')]),
+]
 
 /** An agent process that lasts at most as long as the running test, and shows its log if that fails. */
-export function startAgent(token: string, cluster: Cluster, { name = cluster.name, labels = {} }: AgentOptions = {}) {
+export function startAgent(token: string, cluster: Cluster, options: AgentOptions = {}) {
   const agent = spawnHubless([
-    ...['agent', '--join', token, '--name', name, '--member-kubeconfig', cluster.kubeconfig, '--heartbeat', '1s'],
-    ...Object.entries(labels).flatMap((label) => ['--label', label.join('=')]),
+    'agent',
+    '--join',
+    token,
+    '--name',
+    options.name ?? cluster.name,
+    ...memberFlags(cluster, options),
   ])
   onTestFinished(async ({ task }) => {
     await agent.kill()
@@ -96,11 +105,8 @@ export async function joinByAgent(hub: Hub, cluster: Cluster, options: AgentOpti
   return agent
 }
 
-export const joinByPush = (hub: Hub, cluster: Cluster, { name = cluster.name, labels = {} }: AgentOptions = {}) =>
-  hub.cli([
-    ...['join', name, '--push', '--member-kubeconfig', cluster.kubeconfig, '--heartbeat', '1s'],
-    ...Object.entries(labels).flatMap((label) => ['--label', label.join('=')]),
-  ])
+export const joinByPush = (hub: Hub, cluster: Cluster, options: AgentOptions = {}) =>
+  hub.cli(['join', options.name ?? cluster.name, '--push', ...memberFlags(cluster, options)])
 
 /** Where a manifest lives in an API server. */
 export function pathOf({ apiVersion, kind, metadata: { namespace, name } }: Json): string {
