@@ -9,7 +9,7 @@ const LITERAL = /true|false|null|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?/y
 /** Anything but a quote, a backslash or a control character. */
 const PLAIN_TEXT = /[ !#-[\]-\uffff]*/y
 const ESCAPE = /\\(?:["\\/bfnrt]|u[0-9a-fA-F]{4})/y
-/** The fleet's routine is no longer, and scanning it would cost a twentieth of each request. */
+/** An agent's routine requests fit in this, and scanning would be a twentieth of their cost. */
 const SHORT_LENGTH = 2048
 
 class Scanner {
