@@ -4,7 +4,7 @@ import { join } from 'node:path'
 import { setTimeout as delay } from 'node:timers/promises'
 import type { AgentPorts } from '../../clients/agent/agent.ts'
 import { everyPage } from '../../shared/backup/items.ts'
-import { DAY, systemClock } from '../../shared/runtime/clock.ts'
+import { DAY, SECOND, systemClock } from '../../shared/runtime/clock.ts'
 import { aConfigMap, aDeployment, aNamespace, aPlacement, PLACEMENTS } from '../support/objects.ts'
 import { type BenchHub, startBenchHub } from './hub-under-test.ts'
 import { simulatedMembers } from './simulated-members.ts'
@@ -38,7 +38,7 @@ export async function soak(note: Note<SoakFigures>): Promise<SoakFigures> {
   const hub = await startBenchHub([], { NODE_OPTIONS: `--import "data:text/javascript,${LEAPING_CLOCK}"` })
   let ahead = 0
   const clock = { ...systemClock, now: () => Date.now() + ahead }
-  let outage = Promise.resolve()
+  let outage: Promise<unknown> = Promise.resolve()
   const ports = ({ connectHub }: AgentPorts): Partial<AgentPorts> => ({
     clock,
     async connectHub(address, signal) {
@@ -53,9 +53,9 @@ export async function soak(note: Note<SoakFigures>): Promise<SoakFigures> {
 
   const rounds: Round[] = []
   for (let round = 0; round < ROUNDS; round++) {
-    // Each leap also ends every credential, and makes every member Silent. The members wait until the hub has recorded
-    // that, and return together: racing its sweep, they made some rounds store half as many plans again as others.
-    outage = hub.untilMembersAre('silent', MEMBERS)
+    // Each leap also ends every credential, and makes every member Silent. The outage lasts until each has a heartbeat
+    // waiting, so that all return together: how many plans a trickle stores varies threefold from round to round.
+    outage = Promise.all([hub.untilMembersAre('silent', MEMBERS), delay((HEARTBEAT_SECONDS + 1) * SECOND)])
     process.kill(hub.process().pid, 'SIGUSR2')
     ahead += LEAP_MS
     await outage
