@@ -1,10 +1,14 @@
+import { appendFileSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
 import { setTimeout as delay } from 'node:timers/promises'
 import { afterAll, expect, onTestFinished, test } from 'vitest'
+import { readManifestFiles } from '../../../clients/cli/manifest-files.ts'
 import { decodeJoinToken, encodeJoinToken } from '../../../shared/wire/join.ts'
 import { apiClient, type Json } from '../../support/api-client.ts'
 import { eventually } from '../../support/fleet.ts'
 import { startHub } from '../../support/hub-process.ts'
 import { aConfigMap, aDeployment, aPlacement, FLEET, onLabels, PLACEMENTS } from '../../support/objects.ts'
+import { tempDir } from '../../support/temp-dir.ts'
 import { clientWith, joinToken, rawAgentOf } from './agents.ts'
 
 const CONFIG_MAPS = '/api/v1/namespaces/default/configmaps'
@@ -97,6 +101,14 @@ test("another member's token", async () => {
   await expectRefused(() => edge.call('POST', '/v1/members/other/leave', { force: true }), 403, /admin/)
   const forged = clientWith(hub, edge.credential.replace(edge.id.uid, other.id.uid))
   await expectRefused(() => forged.request('POST', '/v1/works', {}), 401, /credential is wrong/)
+})
+
+test('one file has at most 64 MiB', async () => {
+  const [file, object] = [join(tempDir(), 'large.json'), aConfigMap('default', 'c')]
+  writeFileSync(file, JSON.stringify(object).padEnd(64 * 2 ** 20))
+  expect(await readManifestFiles([file], false)).toEqual([object])
+  appendFileSync(file, ' ')
+  await expect(readManifestFiles([file], false)).rejects.toThrow(`${file} is over the limit of 64 MiB for one file`)
 })
 
 test("a request's headers have at most 16 KiB", async () => {
