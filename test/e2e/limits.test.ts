@@ -122,12 +122,13 @@ const anOverrideIn = (namespace: string, name: string, patch: object = { value: 
     },
     name,
   )
+const PROVIDER = { issuer: 'https://login.example.test', audiences: ['a'] }
+const GRANT = { provider: 'corp', groups: ['a'], role: 'viewer' }
+const GIT_SOURCE = { url: 'https://git.example.test/a.git', suspend: true }
+const NOTIFIER = { url: 'https://pager.example.test', secretRef: { name: 'a' } }
 const withProvider = (make: (count: number) => object) =>
-  applying((count) =>
-    own('IdentityProvider')({ issuer: 'https://login.example.test', audiences: ['a'], ...make(count) }),
-  )
-const withGrant = (list: string) =>
-  applying((count) => own('AccessGrant')({ provider: 'corp', groups: ['a'], role: 'viewer', [list]: names(count) }))
+  applying((count) => own('IdentityProvider')({ ...PROVIDER, ...make(count) }))
+const withGrant = (list: string) => applying((count) => own('AccessGrant')({ ...GRANT, [list]: names(count) }))
 const inZones = (count: number) => ({ key: 'zone', operator: 'In', values: names(count) })
 const withNodeTerms = (make: (count: number) => object[]) =>
   applying((count) => [
@@ -377,8 +378,8 @@ test.each<[string, number, Attempt, RegExp?]>([
   ],
   ["a member's heartbeat period", 600, applying((heartbeatSeconds) => own('Member')({ heartbeatSeconds }))],
   ['workspaces in one', 1000, many(own('Workspace'), {})],
-  ['identity providers', 20, many(own('IdentityProvider'), { issuer: 'https://login.example.test', audiences: ['a'] })],
-  ['grants', 1000, many(own('AccessGrant'), { provider: 'corp', groups: ['a'], role: 'viewer' })],
+  ['identity providers', 20, many(own('IdentityProvider'), PROVIDER)],
+  ['grants', 1000, many(own('AccessGrant'), GRANT)],
   ["a provider's audiences", 20, withProvider((count) => ({ audiences: names(count) }))],
   ["a provider's scopes", 20, withProvider((count) => ({ console: { clientId: 'a', scopes: names(count) } }))],
   [
@@ -417,23 +418,16 @@ test.each<[string, number, Attempt, RegExp?]>([
   [
     "a Git source's exclusions",
     100,
-    applying((count) =>
-      own('GitSource', 'default')({ url: 'https://git.example.test/a.git', suspend: true, exclude: names(count) }),
-    ),
+    applying((count) => own('GitSource', 'default')({ ...GIT_SOURCE, exclude: names(count) })),
   ],
   [
     "a notifier's placements",
     100,
-    applying((count) =>
-      own(
-        'Notifier',
-        'default',
-      )({ url: 'https://pager.example.test', secretRef: { name: 'a' }, placements: names(count) }),
-    ),
+    applying((count) => own('Notifier', 'default')({ ...NOTIFIER, placements: names(count) })),
   ],
   ['triggers', 1000, many(own('Trigger', 'default'), { apply: {} })],
-  ['Git sources', 1000, many(own('GitSource', 'default'), { url: 'https://git.example.test/a.git', suspend: true })],
-  ['notifiers', 100, many(own('Notifier', 'default'), { url: 'https://pager.example.test', secretRef: { name: 'a' } })],
+  ['Git sources', 1000, many(own('GitSource', 'default'), GIT_SOURCE)],
+  ['notifiers', 100, many(own('Notifier', 'default'), NOTIFIER)],
   [
     'NamespaceOffloadings',
     100,

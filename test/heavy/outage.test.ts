@@ -6,8 +6,8 @@ import { MINUTE, SECOND } from '../../shared/runtime/clock.ts'
 import { groupBy } from '../../shared/runtime/collections.ts'
 import { startBenchHub } from '../bench/hub-under-test.ts'
 import { growFleet, simulatedAgents } from '../bench/simulated-members.ts'
-import { aDeployment, aNamespace, aPlacement } from '../support/objects.ts'
 import { adminOf, agentWrites, joinByAgent, sharedClusters } from '../support/real-fleet.ts'
+import { anApp } from '../unit/placements/world.ts'
 
 const MEMBERS = 1000
 const heartbeatSeconds = 30
@@ -40,9 +40,7 @@ test('S12: 1,000 agents come back spread out after five minutes with no hub', { 
   await growFleet(hub, MEMBERS, (token) => agents.growTo(SIMULATED, token))
 
   // One replica each, so that any failover would scale another member.
-  const annotations = { 'hubless.dev/divide-replicas': 'weight', 'hubless.dev/failover-after': '10s' }
-  const placement = { ...aPlacement('web'), metadata: { name: 'web', annotations } }
-  await hub.apply(aNamespace('web'), aDeployment('web', 'web', { replicas: MEMBERS }), placement)
+  await hub.apply(...anApp('web', MEMBERS, { 'divide-replicas': 'weight', 'failover-after': '10s' }))
   const isReady = async () =>
     expect(await adminOf(hub).detail('web')).toMatchObject({ current: true, counts: { ready: MEMBERS } })
   await vi.waitFor(isReady, { timeout: 2 * MINUTE, interval: SECOND })

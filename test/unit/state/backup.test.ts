@@ -25,6 +25,12 @@ const aTable = (store = testStore()) => ({ store, scan: store.scan })
 const valuesIn = async (hub: Pick<TestHub, 'must'>) =>
   (await hub.must('GET', '/api/v1/namespaces/default/configmaps')).items.map(({ data }) => data.a)
 
+function cutAfter(table: ReturnType<typeof aTable>, allowed: number) {
+  let writes = 0
+  const cut = (operation: string) => operation === 'put' && ++writes > allowed && Promise.reject(new Error('cut'))
+  return { ...table, store: intercepted(table.store, cut) }
+}
+
 async function backedUp(read: ReadPage): Promise<string> {
   const file = join(tempDir(), 'backup')
   await writeBackup(file, takeBackup(read))
@@ -129,12 +135,7 @@ test('a restore under a former key that breaks off at any write says so, and can
   const options = { random, replace: true, keys: [encryptionKey, hub.encryptionKey] }
 
   for (let allowed = 1; ; allowed++) {
-    let writes = 0
-    const store = intercepted(
-      table.store,
-      (operation) => operation === 'put' && ++writes > allowed && Promise.reject(new Error('cut')),
-    )
-    const failure = await restore({ ...table, store }, () => readBackup(file), options).then(() => '', messageOf)
+    const failure = await restore(cutAfter(table, allowed), () => readBackup(file), options).then(() => '', messageOf)
     if (!failure) break
     expect(failure).toBe('cut')
     await expect(startTestHub({ ...table, encryptionKey })).rejects.toThrow('`hubless restore` has not finished')
@@ -157,12 +158,7 @@ test('a change of key that breaks off at any write can be finished, and leaves n
   for (const next of [randomBytes(32), randomBytes(32)]) {
     await expect(rotateKey(table, randomBytes(32), next, random)).rejects.toThrow('not the one')
     for (let allowed = 1, isDone = false; !isDone; allowed++) {
-      let writes = 0
-      const store = intercepted(
-        table.store,
-        (operation) => operation === 'put' && ++writes > allowed && Promise.reject(new Error('cut')),
-      )
-      isDone = await rotateKey({ ...table, store }, key, next, random).then(
+      isDone = await rotateKey(cutAfter(table, allowed), key, next, random).then(
         () => true,
         (error) => error.message !== 'cut' && Promise.reject(error),
       )
